@@ -1,0 +1,3 @@
+from stream_topcat.cli import main
+
+main()

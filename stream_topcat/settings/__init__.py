@@ -1,0 +1,52 @@
+"""Settings. A flag wins over a `TOPCAT_*` variable, which wins over the TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from stream_topcat.errors import TopcatError
+from stream_topcat.settings.cluster import ClusterSettings
+from stream_topcat.settings.desk import DeskSettings
+from stream_topcat.settings.model import ModelSettings
+from stream_topcat.settings.replica import ReplicaSettings
+
+
+class Settings(ClusterSettings, ReplicaSettings, ModelSettings, DeskSettings, BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="TOPCAT_",
+        env_nested_delimiter="__",
+        extra="forbid",
+        frozen=True,
+        hide_input_in_errors=True,
+    )
+
+    state_dir: Path = Field(
+        default_factory=lambda: platformdirs.user_state_path("stream-topcat"),
+        description="Folder for local caches. All of it can be rebuilt from the topics.",
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        default="info", description="The least severe log line shown."
+    )
+
+
+def load_settings(file: Path | None = None, **flags: Any) -> Settings:
+    """Raises `TopcatError` naming each wrong setting, but never its value, which may be a secret."""
+    try:
+        values = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
+    except (OSError, ValueError) as error:
+        raise TopcatError(f"cannot read the settings file {file}: {error}") from None
+    try:
+        for layer in (EnvSettingsSource(Settings)(), flags):
+            for name, value in layer.items():
+                both_tables = isinstance(value, dict) and isinstance(values.get(name), dict)
+                values[name] = values[name] | value if both_tables else value
+        return Settings(**values)
+    except SettingsError as error:
+        raise TopcatError(f"wrong setting: {error}") from None
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors())
+        raise TopcatError(f"wrong setting: {'; '.join(faults)}") from None

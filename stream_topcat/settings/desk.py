@@ -1,0 +1,7 @@
+"""How the desk runs."""
+
+from pydantic import BaseModel
+
+
+class DeskSettings(BaseModel):
+    pass

@@ -1,0 +1,7 @@
+"""How the replica runs."""
+
+from pydantic import BaseModel
+
+
+class ReplicaSettings(BaseModel):
+    pass
