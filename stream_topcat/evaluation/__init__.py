@@ -1,0 +1,1 @@
+"""Measuring categorisers on labelled files, with no Kafka."""
