@@ -1,0 +1,57 @@
+# Every target does its own set-up in .venv, given Python 3.11 or later.
+# Pass arguments with ARGS, as in `make demo ARGS=--keep-running` or `make test ARGS=tests/model`.
+
+PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11,$(shell \
+	$(name) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $(name))))
+VENV ?= .venv
+BIN = $(VENV)/bin
+ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+
+# uv is many times faster, but only pip reads pip.conf, which may name the one index that can be reached.
+WANTED = --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
+INSTALL = $(BIN)/uv pip install --python $(BIN)/python $(WANTED) || $(BIN)/python -m pip install $(WANTED)
+
+.PHONY: demo test lint benchmarks set-up kafka kernels browser clean
+
+demo: $(VENV)/.local
+	@$(BIN)/stream-topcat demo $(ARGS)
+
+test:
+	@$(MAKE) --no-print-directory --jobs set-up
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmarks: $(VENV)/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+set-up: kafka kernels browser
+
+kafka: $(VENV)/.dev
+	@$(BIN)/python -c 'from stream_topcat.local.jars import java_command; java_command()'
+
+# Otherwise each test worker, and each replica that it starts, would compile them at once.
+kernels: $(VENV)/.dev
+	@$(ONE_THREAD) $(BIN)/python -m stream_topcat.local.kernels
+
+browser: $(VENV)/.dev
+	@sh tests/support/install-browser.sh $(BIN)/python
+
+clean:
+	rm -rf $(VENV) .mypy_cache .pytest_cache .ruff_cache .hypothesis dist
+
+$(VENV)/.created:
+	$(if $(PYTHON),,$(error Python 3.11 or later was not found. Name it: make PYTHON=/path/to/python))
+	@echo "Creating $(VENV) and installing into it. This happens once."
+	@$(PYTHON) -m venv $(VENV)
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+	@touch $@
+
+$(VENV)/.local: EXTRAS = local
+$(VENV)/.dev: EXTRAS = local,baselines,dev
+$(VENV)/.local $(VENV)/.dev: pyproject.toml constraints.txt $(VENV)/.created
+	@$(INSTALL)
+	@touch $@
