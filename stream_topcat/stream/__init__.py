@@ -1,0 +1,1 @@
+"""Everything that touches Kafka: the wire format, the topics and the replica."""

@@ -1,0 +1,170 @@
+"""Questions to the cluster. Each is answered, or raises `TopcatError`, within `timeout_seconds`."""
+
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from typing import Any, NamedTuple, TypeVar
+
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import ConfigResource, NewTopic, OffsetSpec, ResourceType
+
+from stream_topcat.errors import TopcatError
+from stream_topcat.settings import Settings
+from stream_topcat.stream import clients
+from stream_topcat.stream.faults import Unavailable, fault
+
+Result = TypeVar("Result")
+
+_HOPELESS = (KafkaError._AUTHENTICATION, KafkaError._SSL)
+_NOT_YET = (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_PARTITION, KafkaError._NOENT)
+"""News of a fresh topic takes a moment to reach every broker."""
+_RETRY_SECONDS = 0.1
+
+
+class TopicInfo(NamedTuple):
+    id: str
+    """Changes when a topic is deleted and made again."""
+    partitions: int
+    replication_factor: int = 1
+
+
+class Cluster:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._last_error = last_error = dict[str, KafkaError]()
+
+        def note(error: KafkaError) -> None:  # not a method: a cycle would keep the client's threads alive
+            if error.code() != KafkaError._ALL_BROKERS_DOWN:
+                last_error["connection"] = error
+
+        self._admin = clients.admin(settings, {"error_cb": note})
+
+    def brokers(self) -> int:
+        def count(timeout: float) -> int:
+            return len(self._result(self._admin.describe_cluster(request_timeout=timeout)).nodes)
+
+        return self._ask("describe the cluster", count)
+
+    def describe(self, names: Iterable[str]) -> dict[str, TopicInfo]:
+        """Those of the topics that exist."""
+        names = list(names)
+
+        def describe(timeout: float) -> dict[str, TopicInfo]:
+            futures = self._admin.describe_topics(TopicCollection(names), request_timeout=timeout)
+            found = {name: self._result(f, KafkaError.UNKNOWN_TOPIC_OR_PART) for name, f in futures.items()}
+            return {
+                name: TopicInfo(str(topic.topic_id), len(topic.partitions), len(topic.partitions[0].replicas))
+                for name, topic in found.items()
+                if topic and topic.partitions
+            }
+
+        return self._ask(f"describe {', '.join(names)}", describe) if names else {}
+
+    def topic(self, name: str) -> TopicInfo:
+        if info := self.describe([name]).get(name):
+            return info
+        raise TopcatError(f"the topic {name} does not exist; `stream-topcat run` creates ours")
+
+    def configs(self, name: str) -> dict[str, str]:
+        def describe(timeout: float) -> dict[str, str]:
+            resource = ConfigResource(ResourceType.TOPIC, name)
+            entries = self._result(
+                self._admin.describe_configs([resource], request_timeout=timeout)[resource]
+            )
+            return {key: entry.value for key, entry in entries.items()}
+
+        return self._ask(f"read the settings of {name}", describe)
+
+    def create(self, topics: list[NewTopic]) -> None:
+        """Returns once they can be used. One that someone else has just created is no error."""
+
+        def create(timeout: float) -> None:
+            for future in self._admin.create_topics(topics, request_timeout=timeout).values():
+                self._result(future, KafkaError.TOPIC_ALREADY_EXISTS)
+
+        self._ask(f"create {', '.join(topic.topic for topic in topics)}", create)
+        for topic in topics:
+            self._offsets(topic.topic, OffsetSpec.latest(), partitions=1)
+
+    def start_offsets(self, topic: str) -> dict[int, int]:
+        return self._offsets(topic, OffsetSpec.earliest(), self.topic(topic).partitions)
+
+    def end_offsets(self, topic: str) -> dict[int, int]:
+        """The ends, with open transactions included: one of those can hide later committed records."""
+        return self._offsets(topic, OffsetSpec.latest(), self.topic(topic).partitions)
+
+    def committed(self, group: str, topic: str) -> dict[int, int]:
+        """The group's offsets, for the partitions that have one."""
+
+        def fetch(timeout: float) -> dict[int, int]:
+            request = [ConsumerGroupTopicPartitions(group)]
+            answer = self._result(
+                self._admin.list_consumer_group_offsets(request, request_timeout=timeout)[group]
+            )
+            return {
+                p.partition: p.offset for p in answer.topic_partitions if p.topic == topic and p.offset >= 0
+            }
+
+        return self._ask(f"read the offsets of the group {group}", fetch)
+
+    def members(self, group: str) -> int:
+        def count(timeout: float) -> int:
+            future = self._admin.describe_consumer_groups([group], request_timeout=timeout)[group]
+            description = self._result(future, KafkaError.GROUP_ID_NOT_FOUND)
+            return len(description.members) if description else 0
+
+        return self._ask(f"describe the group {group}", count)
+
+    def _offsets(self, topic: str, spec: OffsetSpec, partitions: int) -> dict[int, int]:
+        def fetch(timeout: float) -> dict[int, int]:
+            futures = self._admin.list_offsets(
+                {TopicPartition(topic, partition): spec for partition in range(partitions)},
+                isolation_level=IsolationLevel.READ_UNCOMMITTED,
+                request_timeout=timeout,
+            )
+            return {asked.partition: self._result(future).offset for asked, future in futures.items()}
+
+        return self._ask(f"read the offsets of {topic}", fetch)
+
+    def _ask(self, doing: str, question: Callable[[float], Result]) -> Result:
+        deadline = time.monotonic() + self._settings.timeout_seconds
+        self._admin.poll(0)
+        self._last_error.clear()
+        while True:
+            try:
+                return question(max(deadline - time.monotonic(), _RETRY_SECONDS))
+            except KafkaException as exception:
+                error = exception.args[0]
+            failure = fault(doing, error)
+            if not isinstance(failure, Unavailable) and error.code() not in _NOT_YET:
+                raise failure
+            if time.monotonic() >= deadline:
+                raise self._unreachable() if self._last_error else failure
+            time.sleep(_RETRY_SECONDS)
+
+    def _result(self, future: Future[Any], harmless: int | None = None) -> Any:
+        """Waits, but not for the timeout if the credentials are refused. A harmless error gives None."""
+        while True:
+            try:
+                return future.result(_RETRY_SECONDS)
+            except TimeoutError:
+                self._admin.poll(0)
+                if any(error.code() in _HOPELESS for error in self._last_error.values()):
+                    raise self._unreachable() from None
+            except KafkaException as error:
+                if error.args[0].code() != harmless:
+                    raise
+                return None
+
+    def _unreachable(self) -> Unavailable:
+        error = self._last_error["connection"]
+        hint = "the security settings under `kafka`" if error.code() in _HOPELESS else "bootstrap_servers"
+        cause = clients.without_secrets(error.str(), self._settings)
+        return Unavailable(f"cannot reach Kafka at {self._settings.bootstrap_servers}; check {hint}. {cause}")

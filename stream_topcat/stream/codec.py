@@ -1,0 +1,167 @@
+"""Records to Kafka's bytes and back.
+
+A bad record raises `Refused`. `Unavailable` means that it may be good, and must be tried again later.
+"""
+
+from typing import Any
+
+from confluent_kafka import Message
+
+from stream_topcat.errors import Refused
+from stream_topcat.records import DeadLetter, Event, Offer, Prediction, ReviewTask, check_offer
+from stream_topcat.settings import Settings
+from stream_topcat.settings.cluster import SourceSettings
+from stream_topcat.stream import fields
+from stream_topcat.stream.faults import Unavailable, UnknownSchema
+from stream_topcat.stream.framing import Framing, header
+from stream_topcat.stream.schemas import Kind, WriterSchema, own
+from stream_topcat.stream.sources import Mapping
+
+MAX_URL_CHARS = 8_000
+
+FORMAT_HEADER = "topcat-format"
+LABEL_FORMAT = 1
+"""Goes in a header of every event that we write, and rises when an older release would misread one."""
+
+_DEAD_VALUE_BYTES, _DEAD_KEY_BYTES, _DEAD_HEADER_BYTES, _DEAD_REASON_CHARS = 900_000, 10_000, 20_000, 2_000
+
+
+class Codec:
+    def __init__(self, settings: Settings) -> None:
+        self.framing = Framing(settings)
+        self._sources = {topic: Mapping(source) for topic, source in settings.sources.items()}
+        self._by_name = Mapping(SourceSettings())
+
+    def prefix(self, kind: Kind) -> bytes:
+        """What goes before a body that we write. The first call registers the schema."""
+        return self.framing.prefix(kind)
+
+    def prefixes(self, kind: Kind) -> set[bytes]:
+        """The prefixes met so far whose bodies have exactly today's layout. The set grows."""
+        return self.framing.current[kind]
+
+    def encode(self, record: fields.Record) -> bytes:
+        kind, values = fields.to_fields(record)
+        return self.prefix(kind) + _body(kind, values)
+
+    def decode(self, kind: Kind, value: bytes) -> Any:
+        return fields.FROM_FIELDS[kind](_conformed(kind, *self.framing.open(value)))
+
+    def offer(self, message: Message) -> Offer:
+        """An offer within the limits, from our topic or a source. A tombstone gives a deleted offer."""
+        mapping = self._sources.get(message.topic() or "", self._by_name)
+        if message.value() is None:
+            store, offer_id = self._identity(message, mapping)
+            return checked(Offer("", store=store, offer_id=offer_id, deleted=True))
+        writer, body = self._open(message)
+        if mapping is self._by_name and writer.kind:
+            return checked(fields.offer(_conformed(Kind.OFFER, writer, body)))
+        return checked(mapping.offer(writer.read(body)))
+
+    def event(self, message: Message) -> Event:
+        """An entry of the label log. One that a release of ours wrote is never refused for its schema."""
+        version = header(message.headers(), FORMAT_HEADER) or b""
+        ours = version.isdigit() and len(version) < 5
+        if ours and int(version) > LABEL_FORMAT:
+            raise Unavailable(f"label {message.offset()} has format {int(version)}; upgrade stream-topcat")
+        try:
+            values = _conformed(Kind.LABEL, *self._open(message))
+        except UnknownSchema as error:
+            if ours:
+                raise Unavailable(f"cannot read label {message.offset()}: {error}") from None
+            raise
+        return fields.event(values, record_time(message))
+
+    def prediction(self, message: Message) -> Prediction | None:
+        return self._output(Kind.PREDICTION, message)
+
+    def review_task(self, message: Message) -> ReviewTask | None:
+        return self._output(Kind.REVIEW_TASK, message)
+
+    def dead_letter(self, message: Message) -> DeadLetter:
+        return fields.dead_letter(_conformed(Kind.DEAD_LETTER, *self._open(message)))
+
+    def _output(self, kind: Kind, message: Message) -> Any:
+        if message.value() is None:
+            return None
+        return fields.FROM_FIELDS[kind](_conformed(kind, *self._open(message)))
+
+    def _open(self, message: Message) -> tuple[WriterSchema, bytes]:
+        return self.framing.open(message.value() or b"", header(message.headers(), "__value_schema_id"))
+
+    def _identity(self, tombstone: Message, mapping: Mapping) -> tuple[str, str]:
+        key = tombstone.key()
+        if not key:
+            raise Refused("a tombstone needs a key")
+        if mapping.settings.key_fields:
+            writer, body = self.framing.open(key, header(tombstone.headers(), "__key_schema_id"))
+            return mapping.identity(writer.read(body))
+        return (mapping.settings.store, _key_text(key)) if mapping.settings.store else split_key(key)
+
+
+def checked(offer: Offer) -> Offer:
+    """The offer, if it has a key of its own and is within the limits."""
+    check_offer(offer)
+    if not offer.offer_id:
+        raise Refused("offer_id is empty")
+    if "\ufffd" in offer.offer_id or "\ufffd" in offer.store:  # a repair could give two offers one key
+        raise Refused("store or offer_id is not valid UTF-8")
+    if len(offer.url) > MAX_URL_CHARS:
+        raise Refused(f"url is longer than {MAX_URL_CHARS:,} characters")
+    return offer
+
+
+def split_key(key: bytes) -> tuple[str, str]:
+    """The store and offer id: the reverse of `offer_key`."""
+    store, slash, offer_id = _key_text(key).partition("/")
+    if not slash:
+        raise Refused(f"the key {store[:100]!r} is not store/offer_id")
+    return store.replace("%2F", "/").replace("%2f", "/").replace("%25", "%"), offer_id
+
+
+def record_time(message: Message) -> int:
+    return max(message.timestamp()[1], 0)
+
+
+def dead_letter_of(message: Message, reason: str, time: int | None = None) -> DeadLetter:
+    """The record as a dead letter that fits one Kafka message. `time` defaults to the record's own."""
+    key, value = message.key(), message.value()
+    headers: tuple[Any, ...] = tuple(message.headers() or ())
+    fits = sum(len(name.encode()) + len(data or b"") + 8 for name, data in headers) <= _DEAD_HEADER_BYTES
+    kept = key and key[:_DEAD_KEY_BYTES], value and value[:_DEAD_VALUE_BYTES], headers if fits else ()
+    return DeadLetter(
+        message.topic() or "",
+        message.partition() or 0,
+        message.offset() or 0,
+        reason[:_DEAD_REASON_CHARS].encode(errors="replace").decode(),
+        *kept,
+        truncated=kept != (key, value, headers),
+        time=record_time(message) if time is None else time,
+    )
+
+
+def _key_text(key: bytes) -> str:
+    try:
+        text = key.decode()
+    except UnicodeDecodeError:
+        raise Refused("the key is not UTF-8 text") from None
+    if text.startswith("\0"):
+        raise Refused("the key looks like Avro; set the source's key_fields")
+    return text
+
+
+def _body(kind: Kind, values: fields.Fields) -> bytes:
+    try:
+        return own(kind).write(values)
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        raise Refused(f"it does not fit {kind}.avsc: {str(error)[:300]}") from None
+
+
+def _conformed(kind: Kind, writer: WriterSchema, body: bytes) -> fields.Fields:
+    """Today's fields. Another version's are matched by name, given their defaults and checked."""
+    values = writer.read(body)
+    if writer.kind is kind:
+        return values
+    if writer.kind or not isinstance(values, dict):
+        raise Refused(f"it was written with {writer.kind or 'another'}.avsc, not {kind}.avsc")
+    return own(kind).read(_body(kind, {name: value for name, value in values.items() if value is not None}))

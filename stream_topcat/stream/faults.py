@@ -1,0 +1,57 @@
+"""Errors of the stream, typed by the reaction. A bad record raises `errors.Refused`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from confluent_kafka import KafkaError, KafkaException
+
+from stream_topcat.errors import Refused, TopcatError
+
+_PASSING = {
+    KafkaError._ALL_BROKERS_DOWN,
+    KafkaError._MSG_TIMED_OUT,
+    KafkaError._TIMED_OUT,
+    KafkaError._TIMED_OUT_QUEUE,
+    KafkaError._TRANSPORT,
+    KafkaError._WAIT_COORD,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.REQUEST_TIMED_OUT,
+}
+_FORBIDDEN = {
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+}
+
+
+class Unavailable(TopcatError):
+    """Nothing is wrong with the record or request. Wait, then try it again."""
+
+
+class Gap(TopcatError):
+    """Records that had to be read are no longer in the topic. Stop."""
+
+
+class UnknownSchema(Refused):
+    """The record's writer schema cannot be found."""
+
+
+def fault(doing: str, error: KafkaError) -> TopcatError:
+    """Kafka's error in a user's words. `doing` completes "cannot ..."."""
+    message = f"cannot {doing}: {error.str()}"
+    if error.code() in _FORBIDDEN:
+        return TopcatError(f"{message} (grant the ACLs listed in docs/clusters.md)")
+    return Unavailable(message) if error.retriable() or error.code() in _PASSING else TopcatError(message)
+
+
+@contextmanager
+def explained(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise fault(doing, error.args[0]) from None

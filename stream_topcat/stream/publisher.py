@@ -1,0 +1,127 @@
+"""Writes that count only once Kafka has acknowledged them."""
+
+import threading
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from stream_topcat.records import Event, Offer, ReviewTask, offer_key
+from stream_topcat.settings import Settings
+from stream_topcat.stream import clients
+from stream_topcat.stream.codec import FORMAT_HEADER, LABEL_FORMAT, Codec
+from stream_topcat.stream.faults import explained, fault
+from stream_topcat.stream.topics import MAX_EVENT_BYTES
+
+_EVENT_HEADERS = ((FORMAT_HEADER, str(LABEL_FORMAT).encode()),)
+_POLL_EVERY = 1_000
+
+
+class Outgoing(NamedTuple):
+    topic: str
+    key: bytes | None
+    value: bytes | None
+    headers: tuple[tuple[str, bytes | None], ...] = ()
+    time: int = 0
+    """0 means now."""
+
+
+class Receipt(NamedTuple):
+    count: int  # type: ignore[assignment]
+    offset: int
+    """That of the record acknowledged last, which in the label log is the last one given. -1 if none."""
+
+
+class _Deliveries:
+    """The reports for one call. Any thread that polls may bring them."""
+
+    def __init__(self) -> None:
+        self.reported = 0
+        self.offset = -1
+        self.failure: tuple[str, KafkaError] | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, error: KafkaError | None, message: Message) -> None:
+        with self._lock:
+            if error:
+                self.failure = self.failure or (f"write to {message.topic()}", error)
+            else:
+                self.offset = message.offset() or 0
+            self.reported += 1
+
+
+class Publisher:
+    """Safe to share between threads. A record that is not acknowledged in `timeout_seconds` has failed."""
+
+    def __init__(self, settings: Settings, codec: Codec | None = None, timeout_seconds: float = 30) -> None:
+        self.codec = codec or Codec(settings)
+        self._topics = settings.topics
+        defaults = {
+            "compression.type": "zstd",  # brings a large taxonomy under a broker's default limit
+            "message.max.bytes": MAX_EVENT_BYTES,
+            "message.timeout.ms": round(timeout_seconds * 1000),
+            "linger.ms": 50,  # waiting for acknowledgements cuts it short
+            "batch.size": 900_000,
+            "queue.buffering.max.kbytes": 32 << 10,
+        }
+        self._producer = clients.producer(settings, defaults=defaults)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Drops what an interrupted call left queued."""
+        self._producer.purge()
+        self._producer.poll(0)
+
+    def publish(self, records: Iterable[Offer | Event | ReviewTask]) -> Receipt:
+        """Write each record to its topic, as `write` does."""
+        return self.write(map(self._outgoing, records))
+
+    def write(self, records: Iterable[Outgoing]) -> Receipt:
+        """Returns once all are acknowledged. After a `TopcatError`, any of them may have been written."""
+        deliveries, count = _Deliveries(), 0
+        try:
+            for record in records:
+                self._produce(record, deliveries)
+                count += 1
+                if count % _POLL_EVERY == 0:
+                    self._producer.poll(0)
+                if deliveries.failure:
+                    raise fault(*deliveries.failure)
+        except Exception:
+            self._await(deliveries, count)  # what came before a fault in the input still goes through
+            raise
+        self._await(deliveries, count)
+        if deliveries.failure:
+            raise fault(*deliveries.failure)
+        return Receipt(count, deliveries.offset)
+
+    def _outgoing(self, record: Offer | Event | ReviewTask) -> Outgoing:
+        value = self.codec.encode(record)
+        if isinstance(record, Offer):
+            return Outgoing(self._topics.offers, offer_key(record.store, record.offer_id), value)
+        if isinstance(record, ReviewTask):
+            return Outgoing(self._topics.review, offer_key(record.offer.store, record.offer.offer_id), value)
+        return Outgoing(self._topics.labels, None, value, _EVENT_HEADERS)
+
+    def _produce(self, record: Outgoing, deliveries: _Deliveries) -> None:
+        topic, key, value, headers, time = record
+        listed: Any = list(headers) if headers else None
+        while True:
+            try:
+                return self._producer.produce(
+                    topic, value, key, on_delivery=deliveries, timestamp=time, headers=listed
+                )
+            except BufferError:
+                self._producer.poll(0.05)
+            except KafkaException as error:
+                raise fault(f"write to {topic}", error.args[0]) from None
+
+    def _await(self, deliveries: _Deliveries, count: int) -> None:
+        while deliveries.reported < count and not deliveries.failure:
+            with explained("write to Kafka"):
+                self._producer.flush(0.05)

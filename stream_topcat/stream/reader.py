@@ -1,0 +1,116 @@
+"""Follows a topic's committed records, outside any consumer group."""
+
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+from confluent_kafka import KafkaError, Message, TopicPartition
+
+from stream_topcat.settings import Settings
+from stream_topcat.stream import clients
+from stream_topcat.stream.cluster import Cluster
+from stream_topcat.stream.faults import Gap, Unavailable, explained, fault
+
+_STALL_SECONDS = 90
+"""Longer than Kafka lets a transaction stay open by default."""
+_OWN = {"enable.partition.eof": True, "auto.offset.reset": "error"}
+_DEFAULTS = {"queued.max.messages.kbytes": 16 << 10}
+
+
+class Reader:
+    """Reads the partitions in `offsets` from there, or from their start for None; by default, all of them.
+
+    It raises `Gap` rather than skip a record. `offsets` then always holds the next offset of each partition.
+    """
+
+    def __init__(
+        self, settings: Settings, topic: str, offsets: Mapping[int, int | None] | None = None
+    ) -> None:
+        self.topic = topic
+        self._timeout = settings.timeout_seconds
+        self._cluster = Cluster(settings)
+        self.topic_id = self._cluster.topic(topic).id
+        starts = self._cluster.start_offsets(topic)
+        wanted = starts if offsets is None else offsets
+        self.offsets = {p: starts[p] if offset is None else offset for p, offset in wanted.items()}
+        self.mark_end()
+        self._check_range(starts)
+        self._consumer = clients.consumer(settings, _OWN, _DEFAULTS)
+        self._consumer.assign([TopicPartition(topic, p, offset) for p, offset in self.offsets.items()])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def mark_end(self) -> None:
+        """`caught_up` turns true once everything written before this call has been read."""
+        self.ends = self._cluster.end_offsets(self.topic)
+
+    @property
+    def caught_up(self) -> bool:
+        return all(offset >= self.ends[partition] for partition, offset in self.offsets.items())
+
+    @property
+    def lag(self) -> int:
+        """Offsets left to read, as of the last fetch. It asks the broker nothing."""
+        return sum(max(self._last_end(partition) - offset, 0) for partition, offset in self.offsets.items())
+
+    def poll(self, limit: int = 2_000, timeout: float = 0.1) -> list[Message]:
+        """Up to `limit` records, as soon as there is one."""
+        with explained(f"read {self.topic}"):
+            batch: list[Any] = self._consumer.consume(limit, 0)
+            if not batch and timeout and (first := self._consumer.poll(timeout)) is not None:
+                batch = [first, *self._consumer.consume(limit - 1, 0)] if limit > 1 else [first]
+        records, offsets = [], {}
+        for message in batch:
+            if (error := message.error()) is None:
+                records.append(message)
+                offsets[message.partition()] = message.offset() + 1
+            elif error.code() == KafkaError._PARTITION_EOF:  # the only sign of markers at the end
+                offsets[message.partition()] = message.offset()
+            else:
+                self._react(error)
+        self.offsets.update(offsets)
+        return records
+
+    def drain(self) -> Iterator[list[Message]]:
+        """Batches, until caught up."""
+        moved_at = asked_at = time.monotonic()
+        while not self.caught_up:
+            before = dict(self.offsets)
+            if batch := self.poll():
+                yield batch
+            now = time.monotonic()
+            if self.offsets != before:
+                moved_at = asked_at = now
+            elif now - moved_at > _STALL_SECONDS:
+                raise Unavailable(f"cannot read {self.topic} to its end: a transaction may be stuck open")
+            elif now - asked_at > self._timeout:
+                self._cluster.topic(self.topic)  # raises if the broker or the topic has gone
+                asked_at = now
+
+    def _last_end(self, partition: int) -> int:
+        marks = self._consumer.get_watermark_offsets(TopicPartition(self.topic, partition), cached=True)
+        return max(marks[1], self.ends[partition])
+
+    def _react(self, error: KafkaError) -> None:
+        if error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE):
+            self.mark_end()
+            self._check_range(self._cluster.start_offsets(self.topic))
+            raise Gap(f"{self.topic} has lost records: {error.str()}")
+        failure = fault(f"read {self.topic}", error)
+        if not isinstance(failure, Unavailable):  # the client gets over the others by itself
+            raise failure
+
+    def _check_range(self, starts: dict[int, int]) -> None:
+        for partition, offset in self.offsets.items():
+            where, start, end = f"{self.topic}[{partition}]", starts[partition], self.ends[partition]
+            if offset < start:
+                raise Gap(f"records {offset} to {start - 1} of {where} are lost: it now starts at {start}")
+            if offset > end:
+                raise Gap(f"records {end} to {offset - 1} of {where} are lost: it now ends at {end}")

@@ -1,0 +1,123 @@
+"""Avro schemas: ours, every released version, and writers' own."""
+
+import functools
+import io
+import json
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import fastavro
+from fastavro.schema import load_schema, to_parsing_canonical_form
+
+from stream_topcat.errors import Refused, TopcatError
+
+_PACKAGE = Path(__file__).parents[1]
+FOLDER = _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.parent / "schemas"
+"""Inside the package in a wheel, beside it in a checkout. Replaced versions go in a subfolder, and stay."""
+
+_CONVERTED = ("decimal", "timestamp-micros", "local-timestamp-micros")
+
+
+class Kind(StrEnum):
+    """What a topic holds, and the name of its schema's file."""
+
+    OFFER = "offer"
+    PREDICTION = "prediction"
+    REVIEW_TASK = "review_task"
+    LABEL = "label"
+    DEAD_LETTER = "dead_letter"
+
+
+@functools.cache
+def schema(kind: Kind) -> dict[str, Any]:
+    return json.loads((FOLDER / f"{kind}.avsc").read_bytes())
+
+
+def fingerprint(definition: Any) -> bytes:
+    """CRC-64-AVRO, in the byte order of single-object encoding."""
+    return bytes.fromhex(fastavro.schema.fingerprint(to_parsing_canonical_form(definition), "CRC-64-AVRO"))
+
+
+class WriterSchema:
+    """Reads and writes the bodies of one schema. `references` come before the schemas that use them."""
+
+    def __init__(self, definition: Any, references: Iterable[Any] = ()) -> None:
+        named: dict[str, Any] = {}
+        for reference in references:
+            fastavro.parse_schema(_plain(reference), named)
+        self.definition = _plain(definition)
+        # A record with one field has the same bytes, and can carry the named types whatever the top level is.
+        holder = {"type": "record", "name": "_Body", "fields": [{"name": "body", "type": self.definition}]}
+        self._parsed = fastavro.parse_schema(holder, named)
+
+    @functools.cached_property
+    def kind(self) -> Kind | None:
+        """Which of today's schemas has exactly this layout."""
+        layout = _layout(self.definition)
+        return next((kind for kind in Kind if layout == _layout(own(kind).definition)), None)
+
+    def read(self, body: bytes) -> Any:
+        stream = io.BytesIO(body)
+        try:
+            holder: Any = fastavro.schemaless_reader(stream, self._parsed, handle_unicode_errors="replace")
+        except Exception as error:  # fastavro raises a dozen types on bad input
+            cause = "it ends too early" if isinstance(error, EOFError) else str(error)[:200]
+            raise Refused(f"the body does not fit its schema: {cause}") from None
+        if extra := len(body) - stream.tell():
+            raise Refused(f"the body does not fit its schema: {extra:,} bytes are left over")
+        return holder["body"]
+
+    def write(self, fields: dict[str, Any]) -> bytes:
+        stream = io.BytesIO()
+        fastavro.schemaless_writer(stream, self._parsed, {"body": fields})
+        return stream.getvalue()
+
+
+@functools.cache
+def own(kind: Kind) -> WriterSchema:
+    return WriterSchema(schema(kind))
+
+
+def by_fingerprint(paths: Iterable[Path]) -> dict[bytes, WriterSchema]:
+    """Our released schemas, and those in these files and folders."""
+    return dict(_loaded(paths)) | _released()
+
+
+@functools.cache
+def _released() -> dict[bytes, WriterSchema]:
+    return dict(_loaded([FOLDER]))
+
+
+def _loaded(paths: Iterable[Path]) -> Iterator[tuple[bytes, WriterSchema]]:
+    for path in paths:
+        for file in sorted(path.rglob("*.avsc")) if path.is_dir() else [path]:
+            try:
+                definition = load_schema(str(file))  # finds a named type in the sibling file of that name
+                yield fingerprint(definition), WriterSchema(definition)
+            except Exception as error:
+                cause = error.__cause__ or error
+                raise TopcatError(f"cannot read the schema {file}: {type(cause).__name__}: {cause}") from None
+
+
+def _plain(definition: Any) -> Any:
+    """Times stay numbers, which is faster, and no absurd date can make a record unreadable."""
+
+    def strip(node: dict[str, Any]) -> dict[str, Any]:
+        if node.get("logicalType") not in _CONVERTED:
+            node.pop("logicalType", None)
+        return {key: value for key, value in node.items() if not key.startswith("__")}
+
+    return json.loads(json.dumps(definition), object_hook=strip)
+
+
+def _layout(node: Any) -> Any:
+    """What decides how bytes are read: no documentation, defaults or spelling of namespaces."""
+    if isinstance(node, list):
+        return [_layout(item) for item in node]
+    if isinstance(node, dict):
+        keys = ("name", "type", "fields", "items", "values", "symbols", "size", "logicalType")
+        kept = {key: _layout(node[key]) for key in keys if key in node}
+        return kept["type"] if list(kept) == ["type"] else kept
+    return node.rpartition(".")[2] if isinstance(node, str) else node

@@ -1,0 +1,100 @@
+"""Records in a user's own schema, as offers."""
+
+import math
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, get_args
+from uuid import UUID
+
+from stream_topcat.errors import Refused
+from stream_topcat.records import Offer
+from stream_topcat.settings.cluster import OfferField, SourceSettings
+
+_MILLISECONDS = {"s": 1_000, "ms": 1, "us": Decimal("1e-3"), "ns": Decimal("1e-6")}
+
+
+class Mapping:
+    def __init__(self, settings: SourceSettings) -> None:
+        self.settings = settings
+        self._paths = {name: settings.fields.get(name, name) for name in get_args(OfferField)}
+        self._deleted = {value.lower() for value in settings.deleted_values}
+
+    def offer(self, record: Any) -> Offer:
+        values = {name: pick(record, path) for name, path in self._paths.items()}
+        deleted = str(values.pop("deleted")).lower() in self._deleted
+        values["store"] = self.settings.store or None if values["store"] in (None, "") else values["store"]
+        for name in ("store", "offer_id") if deleted else ("store", "offer_id", "title"):
+            if values[name] is None:
+                raise Refused(f"no {name} at {self._paths[name]!r}; the record has {_outline(record)}")
+        price, currency = self._price(values.pop("price"))
+        updated_at = self._time(values.pop("updated_at"))
+        texts = {name: _text(name, value) for name, value in values.items()}
+        texts["currency"] = texts["currency"] or currency
+        return Offer(price=price, deleted=deleted, updated_at=updated_at, **texts)
+
+    def identity(self, key: Any) -> tuple[str, str]:
+        """The store and offer id within a decoded Avro key."""
+        found = {name: _text(name, pick(key, path)) for name, path in self.settings.key_fields.items()}
+        return found.get("store") or self.settings.store, found.get("offer_id", "")
+
+    def _price(self, value: Any) -> tuple[float | None, str]:
+        """A price that cannot be read leaves the offer without one."""
+        currency = ""
+        if isinstance(value, str):
+            from stream_topcat.prices import parse_price  # its library is slow to import
+
+            value, currency = parse_price(value, self.settings.decimal) or (None, "")
+        if value is None:
+            return None, currency
+        if not isinstance(value, int | float | Decimal):
+            raise Refused(f"the price is not a number or text; it has {_outline(value)}")
+        price = float(value) / self.settings.price_divisor
+        return price if math.isfinite(price) else None, currency
+
+    def _time(self, value: Any) -> int | None:
+        if value is None or value == "":
+            return None
+        try:
+            if isinstance(value, str):
+                value = int(value) if value.isdecimal() else datetime.fromisoformat(value)
+            if isinstance(value, datetime):
+                return round(value.replace(tzinfo=value.tzinfo or UTC).timestamp() * 1000)
+            time = int(Decimal(value) * _MILLISECONDS[self.settings.time_unit])  # type: ignore[operator]
+        except (ArithmeticError, TypeError, ValueError):
+            time = None
+        if time is None or time.bit_length() > 63:
+            raise Refused(f"updated_at is not a time: {str(value)[:100]!r}")
+        return time
+
+
+def pick(record: Any, path: str) -> Any:
+    """The value at a dotted path through records, maps and arrays, or None. `a|b` takes the first set."""
+    for alternative in path.split("|"):
+        value = record
+        for step in alternative.split(".") if alternative else ():
+            if isinstance(value, list) and step.isdecimal():
+                value = value[int(step)] if int(step) < len(value) else None
+            else:
+                value = value.get(step) if isinstance(value, dict) else None
+        if value is not None:
+            return value
+    return None
+
+
+def _text(name: str, value: Any) -> str:
+    match value:
+        case None:
+            return ""
+        case str() | int() | Decimal():
+            return str(value)
+        case bytes() if name == "offer_id":
+            return str(UUID(bytes=value)) if len(value) == 16 else value.hex()
+        case list() if name == "store_category":
+            return " > ".join(_text("a part of store_category", part) for part in value)
+    raise Refused(f"{name} is not text or a whole number; it has {_outline(value)}")
+
+
+def _outline(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"the fields {', '.join(value)[:300]}"
+    return f"the type {type(value).__name__}"
