@@ -1,0 +1,104 @@
+"""The argument and options of commands that read a file of offers or a saved model."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stream_topcat.cli.options import Command, pairs
+from stream_topcat.errors import TopcatError
+
+if TYPE_CHECKING:
+    from stream_topcat.feeds.reader import Feed
+
+model_path_option = click.option(
+    "--model",
+    "model_path",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file that holds the model.",
+)
+
+_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+_FEED_OPTIONS = (
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="FIELD=NAME",
+        callback=pairs,
+        help="The column that holds a field, as in title=Titel.",
+    ),
+    click.option("--store", default="", help="The store of rows that name none."),
+    click.option("--encoding", help="The text encoding, such as cp1250.  [default: detected]"),
+    click.option("--sheet", help="The sheet of a workbook."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of prices."),
+)
+
+
+def with_feed(command: Command, required: bool = True) -> Command:
+    """Pass the command `feed`, and report its bad rows on stderr. It is an error if no row is good."""
+
+    @functools.wraps(command)
+    def run(*, file: Path | None, **arguments: Any) -> Any:
+        from stream_topcat.feeds.reader import Feed
+
+        options = {name: arguments.pop(name) for name in ("columns", "store", "encoding", "sheet", "decimal")}
+        if file is None:
+            return command(feed=None, **arguments)
+
+        def report(line: int, reason: str) -> None:
+            click.echo(f"{file.name}, line {line}: {reason}", err=True)
+
+        with _on_disk(file) as path:
+            feed = Feed(path, **options, on_reject=report)
+            result = command(feed=feed, **arguments)
+        for note in _notes(feed):
+            click.echo(note, err=True)
+        if feed.tally.rejected and not feed.tally.read:
+            raise TopcatError(f"{file.name}: no row could be read")
+        return result
+
+    decorated: Command = run
+    for option in reversed(_FEED_OPTIONS):
+        decorated = option(decorated)
+    return click.argument("file", type=_FILE, required=required)(decorated)
+
+
+def with_optional_feed(command: Command) -> Command:
+    """As `with_feed`, but `feed` is None when no file is given."""
+    return with_feed(command, required=False)
+
+
+@contextlib.contextmanager
+def _on_disk(file: Path) -> Iterator[Path]:
+    """A pipe is copied, because a feed is opened more than once."""
+    if file.is_file():
+        yield file
+        return
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="topcat-") as folder:
+        copy = Path(folder, "input")
+        with click.open_file(str(file), "rb") as pipe, copy.open("wb") as target:
+            shutil.copyfileobj(pipe, target)
+        yield copy
+
+
+def _notes(feed: "Feed") -> Iterator[str]:
+    tally = feed.tally
+    if absent := [name for name in ("id", "price") if name in tally.absent]:
+        yield f"No column for the {' or the '.join(absent)}; --column {absent[0]}=NAME chooses one."
+    if tally.first_unreadable:
+        line, text = tally.first_unreadable
+        hint = " If it is a price, give --decimal." if "." in text or "," in text else ""
+        yield (
+            f"Prices that could not be read, and were left out: {tally.unreadable_prices:,}. "
+            f"The first is {text!r} on line {line}.{hint}"
+        )
+    if tally.rejected:
+        yield f"Rows left out: {tally.rejected:,}."

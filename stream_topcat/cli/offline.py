@@ -1,0 +1,118 @@
+"""The commands that need no Kafka: `train`, `predict` and `explain`."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stream_topcat.cli.files import model_path_option, with_feed
+from stream_topcat.cli.options import with_settings
+from stream_topcat.errors import TopcatError
+
+if TYPE_CHECKING:
+    from stream_topcat.feeds.reader import Feed, Row
+    from stream_topcat.records import Answer, Offer
+    from stream_topcat.settings import Settings
+
+_BATCH = 2_000
+_HEADER = ("id", "title", "price", "category", "confidence", "status", "store", "path", "reason", "ancestor")
+
+_split_option = click.option("--split", help="Use only rows with this value in their split column.")
+
+
+@click.command()
+@with_feed
+@model_path_option
+@_split_option
+@click.option(
+    "--taxonomy",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A taxonomy file. Rows of any other category are left out.",
+)
+@with_settings("target_precision", "formula")
+def train(
+    feed: "Feed", model_path: Path, split: str | None, taxonomy: Path | None, settings: "Settings"
+) -> None:
+    """Learn a labelled file and save the model. No Kafka is needed."""
+    from stream_topcat.cli.progress import progress_bar
+    from stream_topcat.feeds.taxonomies import admitted, read_taxonomy
+    from stream_topcat.model import Model
+
+    if not model_path.parent.is_dir():
+        raise TopcatError(f"cannot save the model: there is no folder {model_path.parent}")
+    if model_path.exists() and model_path.samefile(feed.path):
+        raise TopcatError("--model names the labelled file itself, which it would replace")
+    model = Model(**settings.model_options())
+    if taxonomy:
+        model.load_taxonomy(read_taxonomy(taxonomy))
+    rows = list(admitted(_of_split(feed.labelled(), feed, split), model.taxonomy, feed.reject))
+    if not rows:
+        raise TopcatError(f"{feed.path.name}: there is no labelled row to learn")
+    with progress_bar("Learning", len(rows)) as advance:
+        model.learn([row.offer for row in rows], [row.category for row in rows], progress=advance)
+    model.save(model_path)
+    used = sum(map(bool, model.label_counts().values()))
+    click.echo(f"Learned {len(rows):,} labels in {used:,} categories. The model is in {model_path}.")
+
+
+@click.command()
+@with_feed
+@model_path_option
+@_split_option
+def predict(feed: "Feed", model_path: Path, split: str | None) -> None:
+    """Categorise a file of offers with a saved model, and print CSV in the same order."""
+    from stream_topcat.feeds.output import CsvWriter, standard_output
+    from stream_topcat.model import Model
+
+    offers = (row.offer for row in _of_split(feed.offers(), feed, split))
+    model = Model.load(model_path)
+    batch = list(itertools.islice(offers, _BATCH))  # before the header, so that a refused file prints nothing
+    with standard_output() as output:
+        writer = CsvWriter(output, _HEADER)
+        while batch:
+            writer.write(map(_cells, batch, model.predict(batch)))
+            batch = list(itertools.islice(offers, _BATCH))
+
+
+@click.command()
+@click.argument("title")
+@model_path_option
+@click.option("--price", type=click.FloatRange(min=0), help="The offer's price.")
+@click.option("--store", default="", help="The offer's store.")
+@click.option("--brand", default="", help="The offer's brand.")
+@click.option("--store-category", default="", help="The store's own category.")
+@click.option("--category", help="Weigh the evidence for this id or path.  [default: the best category]")
+def explain(model_path: Path, category: str | None, **fields: Any) -> None:
+    """Show what each word of TITLE, the price and the store add to a saved model's answer."""
+    from stream_topcat.model import Model
+    from stream_topcat.records import Offer, check_offer
+
+    check_offer(offer := Offer(**fields))
+    model = Model.load(model_path)
+    explanation = model.explain(offer, category)
+    answer = explanation.answer
+    click.echo(f"{answer.confidence:6.1%}  {answer.path or 'no category'}")
+    for other in answer.alternatives:
+        click.echo(f"{other.probability:6.1%}  {other.path}")
+    click.echo(f"\nStatus: {answer.status}" + (f" ({answer.reason})" if answer.reason else ""))
+    if answer.ancestor:
+        click.echo(f"Sure of: {answer.ancestor}")
+    if explanation.category:
+        click.echo(f"\nFor and against {model.taxonomy.live(explanation.category).path}:")
+        for part in sorted(explanation.parts, key=lambda part: -part.weight):
+            click.echo(f"{part.weight:+7.2f}  {part.kind:<14}  {part.text}")
+
+
+def _of_split(rows: Iterator["Row"], feed: "Feed", split: str | None) -> Iterator["Row"]:
+    for row in rows:
+        if split is None or row.split == split.lower():
+            yield row
+        elif "split" in feed.tally.absent:
+            raise TopcatError(f"{feed.path.name}: there is no column for --split")
+
+
+def _cells(offer: "Offer", answer: "Answer") -> tuple[Any, ...]:
+    required = (offer.offer_id, offer.title, offer.price, answer.category, round(answer.confidence, 6))
+    return (*required, answer.status, offer.store, answer.path, answer.reason, answer.ancestor)

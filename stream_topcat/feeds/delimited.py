@@ -1,0 +1,123 @@
+"""CSV and TSV. The dialect is the one under which an early row reads as a header."""
+
+import csv
+import itertools
+from collections import deque
+from collections.abc import Iterator
+from typing import IO, Any
+
+from stream_topcat.errors import TopcatError
+from stream_topcat.feeds.layout import Columns
+from stream_topcat.feeds.source import (
+    HEADER_WITHIN,
+    MAX_RECORD_CHARS,
+    TOO_LONG,
+    Record,
+    Reject,
+    bounded_lines,
+)
+
+_DELIMITERS = ",\t;|"
+_MAX_HEADER_CHARS = 100_000
+
+
+def read_delimited(file: IO[str], columns: Columns, reject: Reject) -> Iterator[Record]:
+    """The first record is the header itself, with no values."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
+    lines = bounded_lines(file)
+    head = []
+    for line in itertools.islice(lines, HEADER_WITHIN):
+        head.append(line)
+        if len(line) > MAX_RECORD_CHARS:
+            break
+    number, header, dialect = _find_header(head, columns)
+    yield number, header, []
+    rows = _Rows(itertools.chain(head[number:], lines), number, len(header), dialect, reject)
+    for number, cells in rows:
+        yield number, header, cells
+
+
+def _find_header(head: list[str], columns: Columns) -> tuple[int, tuple[str, ...], dict[str, Any]]:
+    candidates = []
+    for number, line in enumerate(head, 1):
+        if len(line) > _MAX_HEADER_CHARS or not line.strip():
+            continue
+        for delimiter in _DELIMITERS:
+            quote = "'" if line.startswith("'") else '"'
+            dialect: dict[str, Any] = {"delimiter": delimiter, "quotechar": quote, "skipinitialspace": True}
+            cells = next(csv.reader([line], **dialect))
+            candidates.append(((*columns.rank(cells), -number, len(cells)), number, cells, dialect))
+    if not candidates:
+        raise TopcatError(f"there is no header row of up to {_MAX_HEADER_CHARS:,} characters")
+    _, number, cells, dialect = max(candidates, key=lambda candidate: candidate[0])
+    if len(cells) == 1:  # a bare list of titles, whose commas separate nothing
+        dialect["delimiter"] = "\x1f"
+    return number, tuple(cell.strip() for cell in cells), dialect
+
+
+class _Rows:
+    """Rows with their line numbers. A stray quote costs at most its own row, not those that it swallows."""
+
+    def __init__(
+        self, lines: Iterator[str], above: int, width: int, dialect: dict[str, Any], reject: Reject
+    ) -> None:
+        self._lines, self._number, self._width = lines, above + 1, width
+        self._dialect, self._reject = dialect, reject
+        self._held: list[str] = []
+        self._again: deque[str] = deque()
+        self._reread = 0
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        held = self._held
+        while True:
+            try:
+                for cells in csv.reader(self._feed(), strict=True, **self._dialect):
+                    if len(held) > 1 and self._holds_whole_rows():
+                        raise csv.Error
+                    yield self._number, cells
+                    self._number += len(held)
+                    held.clear()
+                return
+            except csv.Error:
+                if mended := self._mend(held[0]):
+                    yield self._number, mended
+                self._go_back()
+
+    def _feed(self) -> Iterator[str]:
+        again, held, size = self._again, self._held, 0
+        for line in itertools.chain((again.popleft() for _ in range(len(again))), self._lines):
+            size = size + len(line) if held else len(line)
+            held.append(line)
+            if size > MAX_RECORD_CHARS:
+                raise csv.Error
+            yield line
+
+    def _holds_whole_rows(self) -> bool:
+        """Whether two stray quotes have made one record of several. Prose with commas can fake two lines."""
+        delimiter = self._dialect["delimiter"]
+        telling = self._width > 1 and (delimiter != "," or len(self._held) > 2)
+        return telling and all(line.count(delimiter) == self._width - 1 for line in self._held)
+
+    def _mend(self, line: str) -> list[str] | None:
+        """Reads one line as if a backslash escaped its quotes, or else as if nothing did."""
+        quote = self._dialect["quotechar"]
+        if len(line) > MAX_RECORD_CHARS:
+            self._reject(self._number, TOO_LONG)
+            return None
+        if "\\" + quote in line:
+            cells = next(csv.reader([line], escapechar="\\", **self._dialect))
+        else:
+            cells = [cell.strip() for cell in line.split(self._dialect["delimiter"])]
+            cells = [cell[1:-1] if cell[:1] == cell[-1:] == quote else cell for cell in cells]
+        if len(cells) == self._width:
+            return cells
+        self._reject(self._number, "a quote is not closed, or not doubled inside a quoted value")
+        return None
+
+    def _go_back(self) -> None:
+        self._reread += len(self._held) - 1
+        if self._reread > 10 * self._number + MAX_RECORD_CHARS:
+            raise TopcatError(f"line {self._number}: too many quotes are not closed")
+        self._again.extendleft(reversed(self._held[1:]))
+        self._held.clear()
+        self._number += 1

@@ -1,0 +1,73 @@
+"""What all formats share: a file's bytes and text, its limits, and the records that come out of it."""
+
+import gzip
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, cast
+
+from stream_topcat.errors import TopcatError
+
+MAX_RECORD_CHARS = 8_000_000
+MAX_NESTING = 32
+HEADER_WITHIN = 30
+"""The header is among the first so many rows."""
+TOO_LONG = f"the record is longer than the limit of {MAX_RECORD_CHARS:,} characters"
+TOO_DEEP = f"the record is nested deeper than the limit of {MAX_NESTING} levels"
+
+_SAMPLE_BYTES = 1 << 17
+
+Record = tuple[int, tuple[str, ...], list[Any]]
+"""A line or record number, the names of the columns, and their values."""
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def binary(self) -> IO[bytes]:
+        with self.path.open("rb") as file:
+            zipped = file.read(2) == b"\x1f\x8b"
+        return cast(IO[bytes], gzip.open(self.path)) if zipped else self.path.open("rb")
+
+    def text(self) -> IO[str]:
+        """Bytes that do not decode become lone surrogates, so that only their own row is lost."""
+        encoding = self.encoding or self._detect_encoding()
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise TopcatError(f"unknown encoding {encoding!r}") from None
+        file = io.TextIOWrapper(self.binary(), encoding, "surrogateescape", newline="")
+        if file.read(1) != "\ufeff":
+            file.seek(0)
+        return file
+
+    def _detect_encoding(self) -> str:
+        import chardet
+
+        with self.binary() as file:
+            sample = block = file.read(_SAMPLE_BYTES)
+            # Plain ASCII says nothing about an accent further down.
+            while block.isascii() and b"\n" in block and b"\0" not in block:
+                block = file.read(_SAMPLE_BYTES)
+            if block is not sample:
+                sample += block
+            sample += file.read(_SAMPLE_BYTES)
+        found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample) + 1)
+        if found["encoding"] is None:
+            raise TopcatError("this is not text, nor xlsx, Parquet or Avro; for text, give --encoding")
+        return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+
+
+Reject = Callable[[int, str], None]
+
+
+def bounded_lines(file: IO[str]) -> Iterator[str]:
+    """A line past the limit is cut just beyond it, and the rest is dropped."""
+    while line := file.readline(MAX_RECORD_CHARS + 1):
+        yield line
+        while len(line) > MAX_RECORD_CHARS and line[-1] not in "\r\n":
+            line = file.readline(MAX_RECORD_CHARS + 1)
