@@ -28,14 +28,12 @@ def _cache_dir(package: Path) -> str:
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It may call steps of its own package only."""
-    default, numba.config.CACHE_DIR = (
-        numba.config.CACHE_DIR,
-        _cache_dir(Path(function.__code__.co_filename).parent),
-    )  # type: ignore[attr-defined]
+    config: Any = numba.config
+    default, config.CACHE_DIR = config.CACHE_DIR, _cache_dir(Path(function.__code__.co_filename).parent)
     try:
         return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     finally:
-        numba.config.CACHE_DIR = default  # type: ignore[attr-defined]
+        config.CACHE_DIR = default
 
 
 def step(function: F) -> F:
@@ -43,6 +41,11 @@ def step(function: F) -> F:
     return cast(
         F, numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     )
+
+
+def view(function: F) -> F:
+    """Compile into its callers a function that returns a slice, which a step may not do."""
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 class _FirstCompile(event.Listener):
