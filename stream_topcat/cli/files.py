@@ -90,7 +90,9 @@ def _on_disk(file: Path) -> Iterator[Path]:
 
 
 def _notes(feed: "Feed") -> Iterator[str]:
-    tally = feed.tally
+    tally, guess = feed.tally, feed.source.guess
+    if guess and not guess.lower().startswith("utf"):
+        yield f"The text was read as {guess}. If letters come out wrong, give --encoding."
     if absent := [name for name in ("id", "price") if name in tally.absent]:
         yield f"No column for the {' or the '.join(absent)}; --column {absent[0]}=NAME chooses one."
     if tally.first_unreadable:

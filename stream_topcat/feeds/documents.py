@@ -70,7 +70,7 @@ def _flattened(document: dict[str, Any], depth: int) -> dict[str, Any]:
         raise Refused(TOO_DEEP)
     if dict not in map(type, document.values()):
         return document
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in document.items():
         if isinstance(value, dict):
             flat |= {f"{name[:200]}.{inner}": v for inner, v in _flattened(value, depth + 1).items()}

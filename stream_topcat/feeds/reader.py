@@ -60,7 +60,7 @@ class Feed:
     ) -> None:
         self.path = Path(path)
         self.tally = Tally()
-        self._source = Source(self.path, encoding, sheet)
+        self.source = Source(self.path, encoding, sheet)
         self._chosen, self._store, self._decimal = dict(columns or {}), store, decimal
         self._on_reject = on_reject
 
@@ -95,7 +95,7 @@ class Feed:
 
     def _checked(self, columns: Columns, keyed: bool) -> Iterator[Record]:
         """The records, once the first of them have shown that the file has the columns that are needed."""
-        records = read_records(self._source, columns, self.reject)
+        records = read_records(self.source, columns, self.reject)
         first = list(itertools.islice(records, 1))
         if first and first[0][2]:  # no header: each record has its own columns
             first += itertools.islice(records, _RECORDS_FOR_COLUMNS)
@@ -160,7 +160,7 @@ class Feed:
     @functools.cached_property
     def _usual_mark(self) -> str | None:
         columns = Columns(self._chosen, labelled=False)
-        records = itertools.islice(read_records(self._source, columns, lambda *_: None), _RECORDS_FOR_DECIMAL)
+        records = itertools.islice(read_records(self.source, columns, lambda *_: None), _RECORDS_FOR_DECIMAL)
         prices = (layout.pick(cells)[-1] for _, layout, cells in _laid_out(records, columns))
         marks = {decimal_mark(price) for price in prices if isinstance(price, str)} - {None}
         return marks.pop() if len(marks) == 1 else None

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from stream_topcat.errors import TopcatError
+from stream_topcat.feeds.encodings import detect_encoding
 
 MAX_RECORD_CHARS = 8_000_000
 MAX_NESTING = 32
@@ -16,17 +17,17 @@ HEADER_WITHIN = 30
 TOO_LONG = f"the record is longer than the limit of {MAX_RECORD_CHARS:,} characters"
 TOO_DEEP = f"the record is nested deeper than the limit of {MAX_NESTING} levels"
 
-_SAMPLE_BYTES = 1 << 17
-
 Record = tuple[int, tuple[str, ...], list[Any]]
 """A line or record number, the names of the columns, and their values."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
     path: Path
     encoding: str | None = None
     sheet: str | None = None
+    guess: str | None = None
+    """The encoding that was detected, once the file has been opened as text."""
 
     def binary(self) -> IO[bytes]:
         with self.path.open("rb") as file:
@@ -35,7 +36,9 @@ class Source:
 
     def text(self) -> IO[str]:
         """Bytes that do not decode become lone surrogates, so that only their own row is lost."""
-        encoding = self.encoding or self._detect_encoding()
+        if not (encoding := self.encoding or self.guess):
+            with self.binary() as raw:
+                encoding = self.guess = detect_encoding(raw)
         try:
             "".encode(encoding)
         except LookupError:
@@ -44,22 +47,6 @@ class Source:
         if file.read(1) != "\ufeff":
             file.seek(0)
         return file
-
-    def _detect_encoding(self) -> str:
-        import chardet
-
-        with self.binary() as file:
-            sample = block = file.read(_SAMPLE_BYTES)
-            # Plain ASCII says nothing about an accent further down.
-            while block.isascii() and b"\n" in block and b"\0" not in block:
-                block = file.read(_SAMPLE_BYTES)
-            if block is not sample:
-                sample += block
-            sample += file.read(_SAMPLE_BYTES)
-        found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample) + 1)
-        if found["encoding"] is None:
-            raise TopcatError("this is not text, nor xlsx, Parquet or Avro; for text, give --encoding")
-        return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
 
 
 Reject = Callable[[int, str], None]

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,10 +15,9 @@ from stream_topcat.records import MAX_FIELD_CHARS, Entry, Operation, TaxonomyCha
 from stream_topcat.taxonomy import MAX_DEPTH, Category, State, Taxonomy, tidy_path
 
 MAX_CATEGORIES = 200_000
-_CHARS_PER_CHANGE = 150_000
-"""At four bytes a character, a change still fits a Kafka record of the default size."""
 
 _GOOGLE = re.compile(r"(?P<id>\d+) - (?P<path>.+)")
+_HEADER = re.compile(r'(?i)"?(id|path|category|name)"?[,;]')
 _SHOPIFY = re.compile(r"(?P<gid>gid://\S+/(?P<id>[^\s/]+))\s+: (?P<path>.+)")
 
 
@@ -52,9 +51,9 @@ def _entries(lines: list[tuple[int, str]]) -> list[Entry]:
     forms = (f for f in (_GOOGLE, _SHOPIFY) if 2 * sum(bool(f.match(text)) for _, text in lines) > len(lines))
     form = next(forms, None)
     seen: dict[str, tuple[int, Entry]] = {}
-    entries = {}
+    entries: dict[Entry, None] = {}
     for number, text in lines:
-        if "\t" in text:
+        if "\t" in text or _HEADER.match(text):
             raise Refused(f"line {number} has several columns; write `id - path` or the path alone")
         match = form.match(text) if form else None
         parts = match.groupdict() if match else {"path": text}
@@ -95,16 +94,15 @@ class Difference:
         """The events that bring the taxonomy in line with the file."""
         retired = self.missing if retire_missing else []
         changes = [TaxonomyChange(Operation.RETIRE, category.id) for category in retired]
-        sizes = itertools.accumulate(sum(map(len, entry)) + 8 for entry in self.entries)
-        for _, part in itertools.groupby(self.entries, lambda _: next(sizes) // _CHARS_PER_CHANGE):
-            changes.append(TaxonomyChange(Operation.LOAD, entries=tuple(part)))
+        if self.entries:
+            changes.append(TaxonomyChange(Operation.LOAD, entries=tuple(self.entries)))
         return changes
 
 
 def difference(taxonomy: Taxonomy, entries: Sequence[Entry]) -> Difference:
     """Matches by id, else by path. A category matched by path keeps its id, and the file's is an alias."""
     ids = taxonomy.dump()["ids"]  # `find` would follow merges and paths
-    known = [taxonomy.categories[ids[entry.id]] if entry.id in ids else None for entry in entries]
+    known = [_identified(taxonomy, ids, entry) for entry in entries]
     matched = {category.id for category in known if category}
     by_path = {category.path: category for category in taxonomy if category.id not in matched}
     result = Difference()
@@ -122,6 +120,16 @@ def difference(taxonomy: Taxonomy, entries: Sequence[Entry]) -> Difference:
         result.entries += _loads(entry, category, ids, taxonomy.loaded)
     result.missing = list(by_path.values())
     return result
+
+
+def _identified(taxonomy: Taxonomy, ids: Mapping[str, int], entry: Entry) -> Category | None:
+    """The category with the entry's id. With no id, a merged one whose path no other has taken."""
+    if entry.id:
+        return taxonomy.categories[ids[entry.id]] if entry.id in ids else None
+    found = taxonomy.find(entry.path)
+    if not found or found.path == entry.path:
+        return None
+    return next((c for c in taxonomy.categories if c.path == entry.path and c.state is State.MERGED), None)
 
 
 def _loads(entry: Entry, category: Category | None, ids: Container[str], loaded: bool) -> list[Entry]:

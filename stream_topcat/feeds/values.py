@@ -23,7 +23,7 @@ def text_of(value: Any) -> str:
         if not value.isprintable():
             if _UNDECODED.search(value):
                 raise Refused("some bytes are not text in the file's encoding; see --encoding")
-            value = _NOISE.sub("", value).replace("\xa0", " ")
+            value = _NOISE.sub("", value).replace("\xa0", " ").replace("\r\n", "\n")
         return unicodedata.normalize("NFC", value).strip()
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
