@@ -102,15 +102,15 @@ class Cluster:
 
     def committed(self, group: str, topic: str) -> dict[int, int]:
         """The group's offsets, for the partitions that have one."""
+        return {commit.partition: commit.offset for commit in self.commits(group) if commit.topic == topic}
 
-        def fetch(timeout: float) -> dict[int, int]:
+    def commits(self, group: str) -> list[TopicPartition]:
+        def fetch(timeout: float) -> list[TopicPartition]:
             request = [ConsumerGroupTopicPartitions(group)]
             answer = self._result(
                 self._admin.list_consumer_group_offsets(request, request_timeout=timeout)[group]
             )
-            return {
-                p.partition: p.offset for p in answer.topic_partitions if p.topic == topic and p.offset >= 0
-            }
+            return [commit for commit in answer.topic_partitions if commit.offset >= 0]
 
         return self._ask(f"read the offsets of the group {group}", fetch)
 

@@ -13,8 +13,8 @@ from stream_topcat.settings import Settings
 from stream_topcat.settings.cluster import SourceSettings
 from stream_topcat.stream import fields
 from stream_topcat.stream.faults import Unavailable, UnknownSchema
-from stream_topcat.stream.framing import Framing, header
-from stream_topcat.stream.schemas import Kind, WriterSchema, own
+from stream_topcat.stream.framing import Framing, Headers, header
+from stream_topcat.stream.schemas import Kind, own
 from stream_topcat.stream.sources import Mapping
 
 MAX_URL_CHARS = 8_000
@@ -23,6 +23,7 @@ FORMAT_HEADER = "topcat-format"
 LABEL_FORMAT = 1
 """Goes in a header of every event that we write, and rises when an older release would misread one."""
 
+_KEY_SCHEMA, _VALUE_SCHEMA = "__key_schema_id", "__value_schema_id"
 _DEAD_VALUE_BYTES, _DEAD_KEY_BYTES, _DEAD_HEADER_BYTES, _DEAD_REASON_CHARS = 900_000, 10_000, 20_000, 2_000
 
 
@@ -42,21 +43,22 @@ class Codec:
 
     def encode(self, record: fields.Record) -> bytes:
         kind, values = fields.to_fields(record)
-        return self.prefix(kind) + _body(kind, values)
+        return self.prefix(kind) + own(kind).write(values)
 
     def decode(self, kind: Kind, value: bytes) -> Any:
-        return fields.FROM_FIELDS[kind](_conformed(kind, *self.framing.open(value)))
+        writer, body = self.framing.open(value)
+        return fields.FROM_FIELDS[kind](writer.read(body, kind))
 
     def offer(self, message: Message) -> Offer:
         """An offer within the limits, from our topic or a source. A tombstone gives a deleted offer."""
-        mapping = self._sources.get(message.topic() or "", self._by_name)
-        if message.value() is None:
-            store, offer_id = self._identity(message, mapping)
-            return checked(Offer("", store=store, offer_id=offer_id, deleted=True))
-        writer, body = self._open(message)
-        if mapping is self._by_name and writer.kind:
-            return checked(fields.offer(_conformed(Kind.OFFER, writer, body)))
-        return checked(mapping.offer(writer.read(body)))
+        return self._offer(message.topic() or "", message.key(), message.value(), message.headers())
+
+    def revived(self, letter: DeadLetter) -> Offer:
+        """The offer in a dead letter, if today's settings can read it. It keeps its place in time."""
+        if letter.truncated:
+            raise Refused("it was cut to fit the dead letter")
+        offer = self._offer(letter.topic, letter.key, letter.value, letter.headers)
+        return offer._replace(updated_at=letter.time or None) if offer.updated_at is None else offer
 
     def event(self, message: Message) -> Event:
         """An entry of the label log. One that a release of ours wrote is never refused for its schema."""
@@ -65,7 +67,7 @@ class Codec:
         if ours and int(version) > LABEL_FORMAT:
             raise Unavailable(f"label {message.offset()} has format {int(version)}; upgrade stream-topcat")
         try:
-            values = _conformed(Kind.LABEL, *self._open(message))
+            values = self._fields(Kind.LABEL, message)
         except UnknownSchema as error:
             if ours:
                 raise Unavailable(f"cannot read label {message.offset()}: {error}") from None
@@ -79,22 +81,32 @@ class Codec:
         return self._output(Kind.REVIEW_TASK, message)
 
     def dead_letter(self, message: Message) -> DeadLetter:
-        return fields.dead_letter(_conformed(Kind.DEAD_LETTER, *self._open(message)))
+        return fields.dead_letter(self._fields(Kind.DEAD_LETTER, message))
 
     def _output(self, kind: Kind, message: Message) -> Any:
         if message.value() is None:
             return None
-        return fields.FROM_FIELDS[kind](_conformed(kind, *self._open(message)))
+        return fields.FROM_FIELDS[kind](self._fields(kind, message))
 
-    def _open(self, message: Message) -> tuple[WriterSchema, bytes]:
-        return self.framing.open(message.value() or b"", header(message.headers(), "__value_schema_id"))
+    def _fields(self, kind: Kind, message: Message) -> fields.Fields:
+        writer, body = self.framing.open(message.value() or b"", header(message.headers(), _VALUE_SCHEMA))
+        return writer.read(body, kind)
 
-    def _identity(self, tombstone: Message, mapping: Mapping) -> tuple[str, str]:
-        key = tombstone.key()
+    def _offer(self, topic: str, key: bytes | None, value: bytes | None, headers: Headers) -> Offer:
+        mapping = self._sources.get(topic, self._by_name)
+        if value is None:
+            store, offer_id = self._identity(key, headers, mapping)
+            return checked(Offer("", store=store, offer_id=offer_id, deleted=True))
+        writer, body = self.framing.open(value, header(headers, _VALUE_SCHEMA))
+        if mapping is self._by_name and writer.kind:
+            return checked(fields.offer(writer.read(body, Kind.OFFER)))
+        return checked(mapping.offer(writer.read(body)))
+
+    def _identity(self, key: bytes | None, headers: Headers, mapping: Mapping) -> tuple[str, str]:
         if not key:
             raise Refused("a tombstone needs a key")
         if mapping.settings.key_fields:
-            writer, body = self.framing.open(key, header(tombstone.headers(), "__key_schema_id"))
+            writer, body = self.framing.open(key, header(headers, _KEY_SCHEMA))
             return mapping.identity(writer.read(body))
         return (mapping.settings.store, _key_text(key)) if mapping.settings.store else split_key(key)
 
@@ -148,20 +160,3 @@ def _key_text(key: bytes) -> str:
     if text.startswith("\0"):
         raise Refused("the key looks like Avro; set the source's key_fields")
     return text
-
-
-def _body(kind: Kind, values: fields.Fields) -> bytes:
-    try:
-        return own(kind).write(values)
-    except (AttributeError, OverflowError, TypeError, ValueError) as error:
-        raise Refused(f"it does not fit {kind}.avsc: {str(error)[:300]}") from None
-
-
-def _conformed(kind: Kind, writer: WriterSchema, body: bytes) -> fields.Fields:
-    """Today's fields. Another version's are matched by name, given their defaults and checked."""
-    values = writer.read(body)
-    if writer.kind is kind:
-        return values
-    if writer.kind or not isinstance(values, dict):
-        raise Refused(f"it was written with {writer.kind or 'another'}.avsc, not {kind}.avsc")
-    return own(kind).read(_body(kind, {name: value for name, value in values.items() if value is not None}))

@@ -13,7 +13,7 @@ SINGLE_OBJECT = b"\xc3\x01"
 _CONFLUENT, _GUID = b"\x00", b"\x01"
 _PREFIX_BYTES = {_CONFLUENT[0]: 5, _GUID[0]: 17, SINGLE_OBJECT[0]: 10}
 
-Headers = Sequence[tuple[str, Any]] | None
+Headers = Sequence[tuple[str, Any]] | dict[str, Any] | None
 
 
 def header(headers: Headers, name: str) -> bytes | None:

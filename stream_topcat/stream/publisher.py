@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 from confluent_kafka import KafkaError, KafkaException, Message
@@ -24,6 +25,10 @@ class Outgoing(NamedTuple):
     headers: tuple[tuple[str, bytes | None], ...] = ()
     time: int = 0
     """0 means now."""
+
+
+def event_record(labels_topic: str, value: bytes) -> Outgoing:
+    return Outgoing(labels_topic, None, value, _EVENT_HEADERS)
 
 
 class Receipt(NamedTuple):
@@ -65,6 +70,8 @@ class Publisher:
             "queue.buffering.max.kbytes": 32 << 10,
         }
         self._producer = clients.producer(settings, defaults=defaults)
+        with suppress(KafkaException):  # connected first, the client gets its producer id 0.5 s sooner
+            self._producer.list_topics(settings.topics.labels, timeout=0.5)
 
     def __enter__(self) -> Self:
         return self
@@ -106,7 +113,7 @@ class Publisher:
             return Outgoing(self._topics.offers, offer_key(record.store, record.offer_id), value)
         if isinstance(record, ReviewTask):
             return Outgoing(self._topics.review, offer_key(record.offer.store, record.offer.offer_id), value)
-        return Outgoing(self._topics.labels, None, value, _EVENT_HEADERS)
+        return event_record(self._topics.labels, value)
 
     def _produce(self, record: Outgoing, deliveries: _Deliveries) -> None:
         topic, key, value, headers, time = record

@@ -17,6 +17,22 @@ _OWN = {"enable.partition.eof": True, "auto.offset.reset": "error"}
 _DEFAULTS = {"queued.max.messages.kbytes": 16 << 10}
 
 
+def read_all(
+    settings: Settings, topic: str, offsets: Mapping[int, int | None] | None = None
+) -> Iterator[Message]:
+    """The committed records that the topic holds now."""
+    with Reader(settings, topic, offsets) as reader:
+        for batch in reader.drain():
+            yield from batch
+
+
+def read_tail(settings: Settings, topic: str, span: int) -> Iterator[Message]:
+    """The committed records among the last `span` offsets of each partition."""
+    cluster = Cluster(settings)
+    starts, ends = cluster.start_offsets(topic), cluster.end_offsets(topic)
+    return read_all(settings, topic, {p: max(starts[p], end - span) for p, end in ends.items()})
+
+
 class Reader:
     """Reads the partitions in `offsets` from there, or from their start for None; by default, all of them.
 

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import fastavro
 from fastavro.schema import load_schema, to_parsing_canonical_form
@@ -58,20 +58,37 @@ class WriterSchema:
         layout = _layout(self.definition)
         return next((kind for kind in Kind if layout == _layout(own(kind).definition)), None)
 
-    def read(self, body: bytes) -> Any:
+    def read(self, body: bytes, kind: Kind | None = None) -> Any:
+        """The one value in `body`; with `kind`, as the fields of today's schema."""
         stream = io.BytesIO(body)
+        value = self.read_next(stream)
+        if extra := len(body) - stream.tell():
+            raise Refused(f"the body does not fit its schema: {extra:,} bytes are left over")
+        return self.conformed(value, kind) if kind else value
+
+    def read_next(self, stream: IO[bytes]) -> Any:
         try:
             holder: Any = fastavro.schemaless_reader(stream, self._parsed, handle_unicode_errors="replace")
         except Exception as error:  # fastavro raises a dozen types on bad input
             cause = "it ends too early" if isinstance(error, EOFError) else str(error)[:200]
             raise Refused(f"the body does not fit its schema: {cause}") from None
-        if extra := len(body) - stream.tell():
-            raise Refused(f"the body does not fit its schema: {extra:,} bytes are left over")
         return holder["body"]
+
+    def conformed(self, value: Any, kind: Kind) -> dict[str, Any]:
+        """Today's fields. Another version's are matched by name, given their defaults and checked."""
+        if self.kind is kind:
+            return value
+        if self.kind or not isinstance(value, dict):
+            raise Refused(f"it was written with {self.kind or 'another'}.avsc, not {kind}.avsc")
+        today = own(kind)
+        return today.read(today.write({name: item for name, item in value.items() if item is not None}))
 
     def write(self, fields: dict[str, Any]) -> bytes:
         stream = io.BytesIO()
-        fastavro.schemaless_writer(stream, self._parsed, {"body": fields})
+        try:
+            fastavro.schemaless_writer(stream, self._parsed, {"body": fields})
+        except (AttributeError, OverflowError, TypeError, ValueError) as error:
+            raise Refused(f"it does not fit {self.kind}.avsc: {str(error)[:300]}") from None
         return stream.getvalue()
 
 

@@ -1,0 +1,71 @@
+"""The `retract` and `auto` commands."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from stream_topcat.cli import streaming
+from stream_topcat.cli.streaming import Time, by_option, dry_run_option, now, plural, say, with_cluster
+
+if TYPE_CHECKING:
+    from stream_topcat.settings import Settings
+
+_SHOWN = 20
+
+
+@click.command()
+@click.argument("label_id", default="")
+@click.option("--editor", default="", help="Take back this editor's labels, in place of one label.")
+@click.option("--since", type=Time(), help="Only the editor's labels from this time on (ISO 8601; UTC).")
+@click.option("--until", type=Time(), help="Only the editor's labels before this time.")
+@by_option
+@dry_run_option
+@with_cluster
+def retract(
+    settings: "Settings",
+    label_id: str,
+    editor: str,
+    since: int | None,
+    until: int | None,
+    by: str,
+    dry_run: bool,
+) -> None:
+    """Take back one label, or one editor's labels in a time range.
+
+    The model unlearns them, and their offers go back to an earlier label or to the model. A prediction's
+    label_id names the label that decided it.
+    """
+    from stream_topcat.records import Retraction
+
+    if bool(label_id) == bool(editor) or (label_id and (since, until) != (None, None)):
+        raise click.UsageError("give either LABEL_ID, or --editor with --since and --until as needed")
+    retraction = Retraction(label_id, editor, since, until, by, now())
+    with streaming.caught_up_learner(settings) as learner:
+        if dry_run:
+            [outcome] = streaming.accepted(learner.model.apply([retraction]))
+        else:
+            [outcome] = streaming.submit(settings, learner, [retraction])
+    if not outcome.retracted:
+        raise click.ClickException("no standing label matches, so nothing was taken back")
+    for label in outcome.retracted[:_SHOWN]:
+        say(f"- {label.offer.title[:80]}  ->  {label.category or label.verdict}")
+    click.echo(f"{'Would retract' if dry_run else 'Retracted'} {plural(len(outcome.retracted), 'label')}.")
+
+
+@click.command()
+@click.argument("state", type=click.Choice(["on", "off"]))
+@by_option
+@with_cluster
+def auto(settings: "Settings", state: str, by: str) -> None:
+    """Stop all automatic answers at once, or allow them again.
+
+    While it is off, every offer without an editor's decision goes to review. `status` shows the switch.
+    """
+    from stream_topcat.records import AutoSwitch
+    from stream_topcat.stream.cluster import Cluster
+    from stream_topcat.stream.publisher import Publisher
+
+    Cluster(settings).topic(settings.topics.labels)  # a mistyped prefix must not look like success
+    with Publisher(settings) as publisher:
+        publisher.publish([AutoSwitch(state == "on", by, now())])
+    click.echo(f"Automatic answers are {state}. Stored offers follow as the replicas sweep them.")

@@ -1,0 +1,30 @@
+"""The `status` command."""
+
+import itertools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from stream_topcat.cli.streaming import caught_up_learner, json_option, now, report, with_cluster
+
+if TYPE_CHECKING:
+    from stream_topcat.settings import Settings
+    from stream_topcat.stream.findings import Finding
+
+
+@click.command()
+@click.option("--no-model", is_flag=True, help="Leave out the model, which a new host must first learn.")
+@json_option
+@with_cluster
+def status(settings: "Settings", no_model: bool, as_json: bool) -> None:
+    """Say in one screen whether all is well. The exit code is 1 if it is not."""
+    from stream_topcat.stream.findings import guarded
+    from stream_topcat.stream.status import model_status, stream_status
+
+    def model() -> Iterator["Finding"]:
+        with caught_up_learner(settings) as learner:
+            yield from model_status(settings, learner)
+
+    findings = stream_status(settings, now())
+    report(findings if no_model else itertools.chain(findings, guarded("model", model())), as_json)

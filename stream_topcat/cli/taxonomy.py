@@ -1,0 +1,202 @@
+"""The `taxonomy` commands. A category is named by its id or its path."""
+
+import functools
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stream_topcat.cli.options import Command
+from stream_topcat.cli.streaming import (
+    by_option,
+    caught_up_learner,
+    dry_run_option,
+    json_option,
+    now,
+    plural,
+    say,
+    submit,
+    with_cluster,
+)
+from stream_topcat.records import Entry, Label, Operation, TaxonomyChange
+from stream_topcat.taxonomy import State, Taxonomy
+
+if TYPE_CHECKING:
+    from stream_topcat.settings import Settings
+    from stream_topcat.stream.learner import Learner
+
+_DRY_RUN = "Dry run: nothing was changed."
+
+
+@click.group()
+def taxonomy() -> None:
+    """Show and change the categories. Name a category by its id or its path."""
+
+
+def _change(describe: Command) -> click.Command:
+    """Make a command of a function that describes one change."""
+
+    @functools.wraps(describe)
+    def run(settings: "Settings", by: str, dry_run: bool, **arguments: Any) -> None:
+        changes = [describe(**arguments)]
+        with caught_up_learner(settings) as learner:
+            before = learner.model.taxonomy
+            lines = list(_effects(before, _after(before, changes), learner.model.label_counts()))
+            if not dry_run:
+                _submit(settings, learner, changes, by)
+        for line in lines:
+            say(line)
+        click.echo(_DRY_RUN if dry_run else "Done.")
+
+    return taxonomy.command()(by_option(dry_run_option(with_cluster(run))))
+
+
+@taxonomy.command()
+@click.argument("under", default="")
+@json_option
+@with_cluster
+def show(settings: "Settings", under: str, as_json: bool) -> None:
+    """List the live categories, or those UNDER one, with their ids and label counts."""
+    with caught_up_learner(settings) as learner:
+        tree, counts = learner.model.taxonomy, learner.model.label_counts()
+    categories = sorted(tree.under(under) if under else tree, key=lambda category: category.path.casefold())
+    if under and not categories:
+        raise click.ClickException(f"unknown category {under!r}")
+    for id_, path, *_ in categories:
+        if as_json:
+            click.echo(json.dumps({"id": id_, "path": path, "labels": counts.get(id_, 0)}))
+        else:
+            say(f"{counts.get(id_, 0):>9,}  {path}" + ("" if id_ == path else f"  [{id_}]"))
+    rule = "labels for others are refused" if tree.loaded else "a label for a new path creates it"
+    click.echo(f"Categories: {len(categories):,}; {rule}.", err=True)
+
+
+@_change
+@click.argument("path")
+@click.option("--id", "id_", default="", help="An id that never changes.  [default: the path]")
+def add(path: str, id_: str) -> TaxonomyChange:
+    """Add a category, such as "Audio > MP3 Players"."""
+    return TaxonomyChange(Operation.ADD, entries=(Entry(path, id_),))
+
+
+@_change
+@click.argument("category")
+@click.argument("name")
+def rename(category: str, name: str) -> TaxonomyChange:
+    """Give a category or a branch a new NAME. Ids and labels stay."""
+    return TaxonomyChange(Operation.RENAME, category, name)
+
+
+@_change
+@click.argument("category")
+@click.argument("parent")
+def move(category: str, parent: str) -> TaxonomyChange:
+    """Move a category, with all below it, under PARENT. "" is the top level."""
+    return TaxonomyChange(Operation.MOVE, category, parent)
+
+
+@_change
+@click.argument("category")
+@click.argument("into")
+def merge(category: str, into: str) -> TaxonomyChange:
+    """Merge a category INTO another. Its labels follow, late ones too."""
+    return TaxonomyChange(Operation.MERGE, category, into)
+
+
+@_change
+@click.argument("category")
+@click.argument("heirs", nargs=-1, required=True)
+def split(category: str, heirs: tuple[str, ...]) -> TaxonomyChange:
+    """Split a category into HEIRS: full paths, new or not. List it among them to keep it."""
+    return TaxonomyChange(Operation.SPLIT, category, entries=tuple(map(Entry, heirs)))
+
+
+@_change
+@click.argument("category")
+def retire(category: str) -> TaxonomyChange:
+    """Retire a category. Its offers are classified again."""
+    return TaxonomyChange(Operation.RETIRE, category)
+
+
+@taxonomy.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--retire-missing", is_flag=True, help="Retire the categories that the file does not list.")
+@click.option("--encoding", help="The text encoding, such as cp1250.  [default: detected]")
+@by_option
+@dry_run_option
+@with_cluster
+def apply(
+    settings: "Settings", file: Path, retire_missing: bool, encoding: str | None, by: str, dry_run: bool
+) -> None:
+    """Load Google's or Shopify's taxonomy file, or a list of paths.
+
+    From then on, a label for an unknown category is refused.
+    """
+    from stream_topcat.feeds.taxonomies import difference, read_taxonomy
+
+    entries = read_taxonomy(file, encoding)
+    with caught_up_learner(settings) as learner:
+        differences = difference(learner.model.taxonomy, entries)
+        changes = differences.changes(retire_missing)
+        _after(learner.model.taxonomy, changes)  # a refusal comes before anything is written
+        if dry_run:
+            for line in differences.lines():
+                say(line)
+        else:
+            _submit(settings, learner, changes, by)
+    click.echo(f"{differences.summary()}.")
+    if differences.missing:
+        fate = "are retired" if retire_missing else "stay; --retire-missing retires them"
+        click.echo(f"Those not in the file {fate}.")
+    click.echo(_DRY_RUN if dry_run else "Done.")
+
+
+@taxonomy.command()
+@with_cluster
+def refused(settings: "Settings") -> None:
+    """List every record of the label log that was refused, and why. It reads the whole log."""
+    from stream_topcat.stream.cluster import Cluster
+
+    Cluster(settings).topic(settings.topics.labels)
+    from stream_topcat.stream.learner import Learner
+
+    with tempfile.TemporaryDirectory() as empty, Learner(settings, Path(empty, "snapshot")) as learner:
+        while not learner.caught_up and not learner.stalled:
+            for offset, event, outcome in learner.step(0.1):
+                if outcome.refusal:
+                    title = f" on {event.offer.title[:80]!r}" if isinstance(event, Label) else ""
+                    say(f"offset {offset}{f', {event.editor}' if event else ''}{title}: {outcome.refusal}")
+    if learner.stalled:
+        raise click.ClickException(learner.stalled)
+    click.echo(f"{plural(learner.refused, 'record')} refused.", err=True)
+
+
+def _after(before: Taxonomy, changes: Sequence[TaxonomyChange]) -> Taxonomy:
+    after = Taxonomy.restore(before.dump())
+    for change in changes:
+        after.apply(change)
+    return after
+
+
+def _submit(settings: "Settings", learner: "Learner", changes: Sequence[TaxonomyChange], by: str) -> None:
+    submit(settings, learner, [replace(change, editor=by, time=now()) for change in changes])
+
+
+def _effects(before: Taxonomy, after: Taxonomy, counts: dict[str, int]) -> Iterator[str]:
+    paths = {category.id: category.path for category in after.categories}
+    for old, new in zip(before.categories, after.categories, strict=False):
+        labels = plural(counts.get(old.id, 0), "label")
+        if old.path != new.path:
+            yield f"~ {old.path}  ->  {new.path} ({labels})"
+        elif old != new:
+            fate = State.SPLIT if new.state is State.LIVE else new.state
+            heirs = (
+                "" if fate is State.RETIRED else f" into {'; '.join(map(paths.__getitem__, new.successors))}"
+            )
+            yield f"- {old.path} ({labels}) is {fate}{heirs}"
+    for new in after.categories[len(before.categories) :]:
+        yield f"+ {new.path}"

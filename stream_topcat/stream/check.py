@@ -1,0 +1,108 @@
+"""Whether a replica could run with these settings. No topic or schema is created, and no record written."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from confluent_kafka.admin import NewTopic
+
+from stream_topcat.errors import Refused
+from stream_topcat.records import Offer
+from stream_topcat.settings import Settings
+from stream_topcat.stream import clients
+from stream_topcat.stream.cluster import Cluster, TopicInfo
+from stream_topcat.stream.codec import Codec
+from stream_topcat.stream.faults import explained
+from stream_topcat.stream.findings import Finding, Level, guarded
+from stream_topcat.stream.reader import read_tail
+from stream_topcat.stream.schemas import schema
+from stream_topcat.stream.topics import new_topics, topic_faults
+
+
+def check(settings: Settings, sample: int) -> Iterator[Finding]:
+    """Raises `TopcatError` if the cluster cannot be reached. `sample` is per partition."""
+    cluster, codec = Cluster(settings), Codec(settings)
+    brokers = cluster.brokers()
+    yield Finding(Level.OK, "connection", f"{settings.bootstrap_servers} answers; brokers: {brokers}")
+    found = cluster.describe([*settings.topics, *settings.sources])
+    yield from guarded("topics", _topics(settings, cluster, found, brokers))
+    yield from guarded("group", _group(settings, cluster))
+    yield from guarded("transactions", _transactions(settings))
+    yield from guarded("registry", _registry(codec))
+    for topic in (settings.topics.offers, *settings.sources, settings.topics.labels):
+        if topic in found:
+            yield from guarded(topic, _records(settings, codec, topic, sample))
+
+
+def _topics(
+    settings: Settings, cluster: Cluster, found: dict[str, TopicInfo], brokers: int
+) -> Iterator[Finding]:
+    for new in new_topics(settings, found, brokers):
+        if new.replication_factor > brokers:
+            yield Finding(Level.PROBLEM, new.topic, f"is missing, and replication_factor exceeds {brokers}")
+        elif settings.create_topics:
+            yield Finding(Level.NOTE, new.topic, "does not exist yet; `stream-topcat run` creates it")
+        else:
+            yield Finding(Level.PROBLEM, new.topic, f"is missing. Create it: {_command(settings, new)}")
+    faults = list(topic_faults(settings, cluster, settings.sources, found))
+    labels = settings.topics.labels
+    if labels in found and (start := cluster.start_offsets(labels)[0]):
+        faults.append(f"{labels} has lost its first {start:,} records; restore an export into a new topic")
+    yield from (Finding(Level.PROBLEM, "topics", fault) for fault in faults)
+    ours = [name for name in settings.topics if name in found]
+    if ours and not faults:
+        yield Finding(Level.OK, "topics", f"{len(ours)} of {len(settings.topics)} exist, with safe settings")
+    for name in ours:
+        if found[name].replication_factor == 1 < brokers:
+            yield Finding(Level.NOTE, name, "has one copy, so it is lost with its broker's disk")
+
+
+def _command(settings: Settings, new: NewTopic) -> str:
+    configs = "".join(f" --config {key}={value}" for key, value in new.config.items())
+    return (
+        f"kafka-topics.sh --bootstrap-server {settings.bootstrap_servers} --create --topic {new.topic} "
+        f"--partitions {new.num_partitions} --replication-factor {new.replication_factor}{configs}"
+    )
+
+
+def _group(settings: Settings, cluster: Cluster) -> Iterator[Finding]:
+    yield Finding(Level.OK, "group", f"{settings.group}; members: {cluster.members(settings.group)}")
+
+
+def _transactions(settings: Settings) -> Iterator[Finding]:
+    with explained("start transactions"):
+        producer = clients.producer(settings, {"transactional.id": f"{settings.group}.%check"})
+        producer.init_transactions(settings.timeout_seconds)
+    yield Finding(Level.OK, "transactions", f"allowed for ids that start with {settings.group}")
+
+
+def _registry(codec: Codec) -> Iterator[Finding]:
+    if registry := codec.framing.registry:
+        subjects = codec.framing.subjects
+        absent = [name for kind, name in subjects.items() if registry.find(name, schema(kind)) is None]
+        yield Finding(Level.OK, "registry", f"{registry.url} answers")
+        if absent:
+            yield Finding(Level.NOTE, "registry", f"the first write registers {', '.join(absent)}")
+
+
+def _records(settings: Settings, codec: Codec, topic: str, sample: int) -> Iterator[Finding]:
+    decode = codec.event if topic == settings.topics.labels else codec.offer
+    good, reasons = [], Counter[str]()
+    for message in read_tail(settings, topic, sample):
+        try:
+            good.append(decode(message))
+        except Refused as error:
+            reasons[str(error)] += 1
+    if good or not reasons:
+        yield Finding(Level.OK, topic, f"records read: {len(good):,}" if good else "is empty")
+    if offers := [record for record in good if isinstance(record, Offer) and not record.deleted]:
+        last = offers[-1]
+        yield Finding(
+            Level.OK, topic, f"such as {last.store}/{last.offer_id}: {last.title[:80]!r} at {last.price}"
+        )
+        if all(offer.price is None for offer in offers):
+            yield Finding(Level.NOTE, topic, "no offer has a price; if they should, map the price field")
+    # A bad label stays in the log for ever and changes nothing, so there is nothing left to fix.
+    level = Level.NOTE if topic == settings.topics.labels and good else Level.PROBLEM
+    total = len(good) + reasons.total()
+    for reason, count in reasons.most_common(3):
+        yield Finding(level, topic, f"{count:,} of the last {total:,} records are unreadable: {reason}")

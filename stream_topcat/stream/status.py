@@ -1,0 +1,132 @@
+"""Whether all is well, judged from the topics and the replicas' group."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from confluent_kafka import TopicPartition
+
+from stream_topcat.errors import Refused
+from stream_topcat.records import Status
+from stream_topcat.settings import Settings
+from stream_topcat.stream.cluster import Cluster
+from stream_topcat.stream.codec import Codec, record_time
+from stream_topcat.stream.findings import Finding, Level, guarded
+from stream_topcat.stream.reader import Reader, read_tail
+from stream_topcat.stream.topics import topic_faults
+
+if TYPE_CHECKING:
+    from stream_topcat.stream.learner import Learner
+
+_TAIL = 1_000
+_LATE_MS = 5 * 60_000
+_RECENT_MS = 3_600_000
+_FEWEST_AUDITS = 30
+
+
+def stream_status(settings: Settings, now: int) -> Iterator[Finding]:
+    """Raises `TopcatError` if the cluster cannot be reached, or has none of our topics."""
+    cluster, codec = Cluster(settings), Codec(settings)
+    cluster.topic(settings.topics.labels)
+    names = [*settings.topics, *settings.sources]
+    found = cluster.describe(names)
+    yield from (Finding(Level.PROBLEM, "topics", f) for f in topic_faults(settings, cluster, names, found))
+    if members := cluster.members(settings.group):
+        yield Finding(Level.OK, "replicas", f"{members} running")
+    else:
+        yield Finding(Level.PROBLEM, "replicas", "none is running; start one with `stream-topcat run`")
+    commits = cluster.commits(settings.group)
+    for topic in (settings.topics.offers, *settings.sources):
+        yield from guarded(
+            "offers", _input(settings, cluster, topic, [c for c in commits if c.topic == topic], now)
+        )
+    yield from guarded("predictions", _predictions(settings, codec, now))
+    yield from guarded("dead letters", _dead_letters(settings, codec, now))
+
+
+def model_status(settings: Settings, learner: "Learner") -> Iterator[Finding]:
+    stats = learner.model.stats()
+    size = f"{stats.labels:,} labels, {stats.categories:,} categories, {stats.bytes / 1e6:,.0f} MB"
+    yield Finding(Level.OK, "model", f"version {learner.version:,}: {size}")
+    if learner.refusals:
+        offset, reason = learner.refusals[-1]
+        yield Finding(Level.NOTE, "labels", f"{learner.refused:,} refused; the last, at {offset}: {reason}")
+    if not learner.model.auto_enabled:
+        yield Finding(Level.NOTE, "auto", "is switched off; `stream-topcat auto on` allows it again")
+    elif stats.threshold is None or stats.threshold > 1:
+        yield Finding(Level.NOTE, "auto", "no answer is auto until imports or audits support a threshold")
+    else:
+        yield Finding(Level.OK, "auto", f"from a confidence of {stats.threshold:.3f}")
+    yield _precision(stats.audits_right, stats.audits, settings.target_precision)
+
+
+def _precision(right: int, audits: int, target: float) -> Finding:
+    if audits < _FEWEST_AUDITS:
+        return Finding(Level.NOTE, "precision", f"unverified: {audits} audits of auto answers so far")
+    # A problem only when chance is no excuse: two standard errors below the target.
+    short = right / audits < target - 2 * (target * (1 - target) / audits) ** 0.5
+    text = f"{right / audits:.3f} over {audits:,} audits; the target is {target:g}"
+    return Finding(Level.PROBLEM if short else Level.OK, "precision", text)
+
+
+def _input(
+    settings: Settings, cluster: Cluster, topic: str, commits: list[TopicPartition], now: int
+) -> Iterator[Finding]:
+    starts, done = cluster.start_offsets(topic), {commit.partition: commit.offset for commit in commits}
+    with Reader(settings, topic, {p: max(start, done.get(p, 0)) for p, start in starts.items()}) as reader:
+        waiting = reader.lag
+        # Markers use offsets too, so only a record proves that something waits.
+        first = next(reader.drain(), [])
+    if not first:
+        yield Finding(Level.OK, "offers", f"nothing is waiting in {topic}")
+    else:
+        age = now - min(map(record_time, first))
+        level = Level.PROBLEM if age > _LATE_MS else Level.OK
+        yield Finding(level, "offers", f"{waiting:,} waiting in {topic}, for {_span(age)}")
+    for commit in commits:
+        if reason := _pause_reason(commit):
+            yield Finding(Level.PROBLEM, "offers", f"{topic}[{commit.partition}] is paused: {reason}")
+        if commit.offset < starts[commit.partition]:
+            yield Finding(
+                Level.PROBLEM, "offers", f"{topic}[{commit.partition}] lost offers before they were read"
+            )
+
+
+def _pause_reason(commit: TopicPartition) -> str:
+    with suppress(ValueError, TypeError, KeyError):  # another tool may have set the offset
+        return json.loads(commit.metadata or "")["paused"]
+    return ""
+
+
+def _predictions(settings: Settings, codec: Codec, now: int) -> Iterator[Finding]:
+    latest = {message.key(): message for message in read_tail(settings, settings.topics.predictions, _TAIL)}
+    counts = Counter(p.answer.status for p in map(codec.prediction, latest.values()) if p)
+    if not counts:
+        yield Finding(Level.NOTE, "predictions", "none yet")
+        return
+    shares = ", ".join(
+        f"{counts[s] / counts.total():.0%} {s}" for s in (Status.AUTO, Status.REVIEW, Status.EDITOR)
+    )
+    age = _span(now - max(map(record_time, latest.values())))
+    yield Finding(Level.OK, "predictions", f"{shares} of the latest {counts.total():,}; the last {age} ago")
+
+
+def _dead_letters(settings: Settings, codec: Codec, now: int) -> Iterator[Finding]:
+    reasons = Counter[str]()
+    for message in read_tail(settings, settings.topics.dead_letters, _TAIL):
+        if record_time(message) > now - _RECENT_MS:
+            with suppress(Refused):
+                reasons[codec.dead_letter(message).reason] += 1
+    if reasons:
+        [(reason, _)] = reasons.most_common(1)
+        text = f"at least {reasons.total():,} in the last hour; most often: {reason}"
+        yield Finding(Level.NOTE, "dead letters", text)
+    else:
+        yield Finding(Level.OK, "dead letters", "none in the last hour")
+
+
+def _span(milliseconds: int) -> str:
+    return str(timedelta(seconds=max(milliseconds, 0) // 1000))
