@@ -22,7 +22,7 @@ model_path_option = click.option(
     help="The file that holds the model.",
 )
 
-_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 _FEED_OPTIONS = (
     click.option(
         "--column",
@@ -39,8 +39,16 @@ _FEED_OPTIONS = (
 )
 
 
-def with_feed(command: Command, required: bool = True) -> Command:
-    """Pass the command `feed`, and report its bad rows on stderr. It is an error if no row is good."""
+def with_feed(command: Command) -> Command:
+    return click.argument("file", type=FILE)(with_feed_options(command))
+
+
+def with_optional_feed(command: Command) -> Command:
+    return click.argument("file", type=FILE, required=False)(with_feed_options(command))
+
+
+def with_feed_options(command: Command) -> Command:
+    """Turn the parameter `file` into `feed`, or None. Bad rows go to stderr; no good row is an error."""
 
     @functools.wraps(command)
     def run(*, file: Path | None, **arguments: Any) -> Any:
@@ -65,12 +73,7 @@ def with_feed(command: Command, required: bool = True) -> Command:
     decorated: Command = run
     for option in reversed(_FEED_OPTIONS):
         decorated = option(decorated)
-    return click.argument("file", type=_FILE, required=required)(decorated)
-
-
-def with_optional_feed(command: Command) -> Command:
-    """As `with_feed`, but `feed` is None when no file is given."""
-    return with_feed(command, required=False)
+    return decorated
 
 
 @contextlib.contextmanager
