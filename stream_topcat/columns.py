@@ -1,6 +1,8 @@
 """Offers as columns, the form that kernels read."""
 
-from collections.abc import Sequence
+import itertools
+import operator
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,16 @@ from stream_topcat.records import Offer
 
 TITLE, STORE, OFFER_ID, BRAND, STORE_CATEGORY = range(5)
 TEXT_FIELDS = 5
+_TEXTS = operator.attrgetter("title", "store", "offer_id", "brand", "store_category")
+
+
+def pack(texts: Iterable[str]) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """The texts end to end in UTF-8, and the start and end of each."""
+    encoded = [text.encode("utf-8", "replace") if text else b"" for text in texts]
+    spans = np.zeros((len(encoded), 2), np.int64)
+    spans[:, 1] = np.fromiter(map(len, encoded), np.int64, len(encoded)).cumsum()
+    spans[1:, 0] = spans[:-1, 1]
+    return np.frombuffer(bytearray().join(encoded), np.uint8), spans
 
 
 class OfferColumns(NamedTuple):
@@ -21,17 +33,14 @@ class OfferColumns(NamedTuple):
     """NaN where there is none."""
 
     @classmethod
-    def of(cls, offers: Sequence[Offer]) -> "OfferColumns":
-        texts = [
-            (text or "").encode(errors="replace")
-            for o in offers
-            for text in (o.title, o.store, o.offer_id, o.brand, o.store_category)
-        ]
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        ends = lengths.cumsum()
-        spans = np.stack([ends - lengths, ends], axis=1).reshape(-1, TEXT_FIELDS, 2)
+    def of(cls, offers: Sequence[Offer], extra: Iterable[str] | None = None) -> "OfferColumns":
+        """`extra` gives each offer one more text field."""
+        rows: Iterable[tuple[str, ...]] = map(_TEXTS, offers)
+        if extra is not None:
+            rows = map(operator.add, rows, zip(extra))
+        data, spans = pack(itertools.chain.from_iterable(rows))
         prices = np.array([offer.price for offer in offers], np.float64)
-        return cls(np.frombuffer(bytearray().join(texts), np.uint8), spans, prices)
+        return cls(data, spans.reshape(-1, TEXT_FIELDS + (extra is not None), 2), prices)
 
     def take(self, rows: NDArray[np.integer] | NDArray[np.bool_] | slice) -> "OfferColumns":
         return OfferColumns(self.data, self.spans[rows], self.prices[rows])

@@ -1,6 +1,6 @@
 """The category tree. Ids never change; paths may. A parent need not be a category itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -9,6 +9,8 @@ from stream_topcat.records import MAX_FIELD_CHARS, Entry, Operation, TaxonomyCha
 
 SEPARATOR = " > "
 MAX_DEPTH = 16
+MAX_CATEGORIES = 60_000
+"""Counting those that were merged, split or retired."""
 
 
 class State(StrEnum):
@@ -98,7 +100,18 @@ class Taxonomy:
         """The live category that a label names, created if no taxonomy has been loaded."""
         if self.loaded or self.find(name):
             return self.live(name)
+        self._check_room(1)
         return self._create(self._new(Entry(name)))
+
+    def check_admits(self, names: Iterable[str]) -> None:
+        """Raise `Refused` if `admit` would for any of these."""
+        new = set()
+        for name in names:
+            if self.loaded or self.find(name):
+                self.live(name)
+            else:
+                new.add(_checked(name))
+        self._check_room(len(new))
 
     def under(self, name: str) -> list[Category]:
         """The live categories at or below a category or a parent's path."""
@@ -161,6 +174,10 @@ class Taxonomy:
         category = self.categories[self._paths[path]] if path in self._paths else None
         return category if category and category.state is State.LIVE and category.path == path else None
 
+    def _check_room(self, new: int) -> None:
+        if len(self.categories) + new > MAX_CATEGORIES:
+            raise Refused(f"a taxonomy is limited to {MAX_CATEGORIES:,} categories")
+
     def _new(self, entry: Entry) -> Entry:
         path = _checked(entry.path)
         if self._holder(path):
@@ -173,6 +190,7 @@ class Taxonomy:
         new = [self._new(entry) for entry in entries]
         if len({e.path for e in new}) < len(new) or len({e.id or e.path for e in new}) < len(new):
             raise Refused("a new category is named twice")
+        self._check_room(len(new))
         return new
 
     def _create(self, entry: Entry) -> Category:
@@ -219,6 +237,7 @@ class Taxonomy:
         entries = tuple(entry._replace(path=_checked(entry.path)) for entry in entries)
         if any(len(name) > MAX_FIELD_CHARS for entry in entries for name in (entry.id, entry.alias)):
             raise Refused(f"a category id is limited to {MAX_FIELD_CHARS:,} characters")
+        self._check_room(sum(not (e.id in self._ids if e.id else self._holder(e.path)) for e in entries))
         for entry in entries:
             known = self.categories[self._ids[entry.id]] if entry.id in self._ids else None
             category = known if entry.id else self._holder(entry.path)

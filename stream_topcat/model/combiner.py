@@ -1,0 +1,148 @@
+"""A small network that turns each candidate's inputs into a probability.
+
+    logit(c) = direct · x(c) + output · relu(hidden × x(c) + bias)
+
+The softmax is over the candidates and "none of these", whose logit is 0. The weights are shared by all
+categories, so a new category works at once.
+"""
+
+import math
+
+import numpy as np
+
+from stream_topcat.jit import kernel, step
+from stream_topcat.model import evidence
+from stream_topcat.model.machine import Array, f32
+from stream_topcat.model.state import CANDIDATES, HIDDEN, INPUTS, Work
+
+# Rows of the weights after the hidden units' own. The last of BIAS is the logit's bias.
+DIRECT, BIAS, OUTPUT = range(HIDDEN, HIDDEN + 3)
+
+INPUT_SCALE = 2048
+EXAMPLE = np.dtype(
+    [("row", "i4"), ("candidates", "i2"), ("truth", "i2"), ("inputs", "i2", (CANDIDATES * INPUTS,))]
+)
+"""What the tables said before a label was counted. `truth` is -1 for "none of these"."""
+
+_BATCH = 32
+
+
+def starting_weights() -> Array:
+    """A linear rule that serves until the first fit, beside hidden units that as yet say nothing."""
+    weights = np.zeros((OUTPUT + 1, INPUTS), np.float32)
+    weights[:HIDDEN] = np.random.RandomState(0).normal(0, INPUTS**-0.5, (HIDDEN, INPUTS))
+    weights[DIRECT, [evidence.SCORE, evidence.VOTE, evidence.LEAF_MATCH]] = 2.0, 3.0, 1.0
+    weights[BIAS, -1] = -2.0
+    return weights
+
+
+@step
+def _dot(a: Array, b: Array) -> float:
+    total = f32(0)
+    for i in range(INPUTS):
+        total += a[i] * b[i]
+    return total
+
+
+@step
+def combine(weights: Array, work: Work, n: int) -> None:
+    """Fill `work.probabilities` for the first n candidates."""
+    top = f32(0)
+    for place in range(n):
+        inputs = work.inputs[place]
+        logit = weights[BIAS, INPUTS - 1] + _dot(weights[DIRECT], inputs)
+        for unit in range(HIDDEN):
+            work.hidden[place, unit] = max(weights[BIAS, unit] + _dot(weights[unit], inputs), f32(0))
+            logit += weights[OUTPUT, unit] * work.hidden[place, unit]
+        work.probabilities[place] = logit
+        top = max(top, logit)
+    softmax(work.probabilities[:n], top, f32(math.exp(-top)))
+
+
+@step
+def softmax(logits: Array, top: float, total: float) -> None:
+    for i in range(len(logits)):
+        logits[i] = math.exp(logits[i] - top)
+        total += logits[i]
+    for i in range(len(logits)):
+        logits[i] /= total
+
+
+@step
+def keep(work: Work, n: int, example: Array) -> None:
+    for place in range(n):
+        for i in range(INPUTS):
+            example[place * INPUTS + i] = min(
+                max(work.inputs[place, i] * f32(INPUT_SCALE), f32(-32767)), f32(32767)
+            )
+
+
+@step
+def _add_scaled(target: Array, source: Array, scale: float) -> None:
+    for i in range(INPUTS):
+        target[i] += scale * source[i]
+
+
+@step
+def _add_gradient(weights: Array, work: Work, n: int, truth: int, gradient: Array) -> None:
+    """Of the cross-entropy, after `combine`."""
+    for place in range(n):
+        error = work.probabilities[place] - f32(place == truth)
+        if abs(error) < 0.002:
+            continue
+        inputs = work.inputs[place]
+        _add_scaled(gradient[DIRECT], inputs, error)
+        gradient[BIAS, INPUTS - 1] += error
+        for unit in range(HIDDEN):
+            if work.hidden[place, unit] > 0:
+                gradient[OUTPUT, unit] += error * work.hidden[place, unit]
+                gradient[BIAS, unit] += error * weights[OUTPUT, unit]
+                _add_scaled(gradient[unit], inputs, error * weights[OUTPUT, unit])
+
+
+@kernel
+def _descend(
+    weights: Array,
+    start: Array,
+    work: Work,
+    examples: Array,
+    order: Array,
+    moments: Array,
+    rate0: float,
+    wd: float,
+) -> None:
+    """AdamW with a rate that falls to zero, decaying towards the starting weights."""
+    gradient, mean, square = moments[0], moments[1], moments[2]
+    batches = len(order) // _BATCH
+    for batch in range(batches):
+        for index in order[batch * _BATCH : (batch + 1) * _BATCH]:
+            example = examples[index]
+            n, kept = np.int64(example.candidates), example.inputs
+            for place in range(n):
+                for i in range(INPUTS):
+                    work.inputs[place, i] = kept[place * INPUTS + i] * f32(1 / INPUT_SCALE)
+            combine(weights, work, n)
+            _add_gradient(weights, work, n, np.int64(example.truth), gradient)
+        rate = f32(rate0 * (1 - batch / batches) * math.sqrt(1 - 0.99 ** (batch + 1)))
+        for row in range(len(weights)):
+            for i in range(INPUTS):
+                g = gradient[row, i] + f32(wd) * (weights[row, i] - start[row, i]) + f32(1e-9)
+                mean[row, i] += f32(0.1) * (g - mean[row, i])
+                square[row, i] += f32(0.01) * (g * g - square[row, i])
+                weights[row, i] -= rate * mean[row, i] / (math.sqrt(square[row, i]) + f32(1e-3))
+                gradient[row, i] = 0
+
+
+def refit(weights: Array, work: Work, examples: Array, usable: Array, k) -> None:
+    random = np.random.RandomState(len(usable))
+    order = np.concatenate([random.permutation(usable) for _ in range(int(k[20]))])
+    _descend(
+        weights,
+        starting_weights(),
+        work,
+        examples,
+        order,
+        np.zeros((3, *weights.shape), np.float32),
+        float(k[21]),
+        float(k[22]) * _BATCH / max(len(usable), 1),
+    )

@@ -1,0 +1,170 @@
+"""What one label does to the tables, and how that is taken back."""
+
+import math
+
+import numpy as np
+
+from stream_topcat.jit import kernel, step
+from stream_topcat.model.combiner import keep
+from stream_topcat.model.decay import advance
+from stream_topcat.model.evidence import clear, shortlist, tally, weigh
+from stream_topcat.model.features import extract, price_of
+from stream_topcat.model.ledger import EDITOR, Ledger, enter, in_force
+from stream_topcat.model.machine import Array, Record, f32, mix, u64
+from stream_topcat.model.scoring import assess
+from stream_topcat.model.state import FOUNDERS, RIVALS, State, Work
+from stream_topcat.model.tables import add, find, has_room, row_of
+
+EXAMPLES = 32_768
+"""The combiner's store of examples."""
+_REVIEW_PLACES = EXAMPLES // 4
+"""Once it is full, review labels replace examples only in this part, so hard cases cannot crowd out the rest."""
+
+
+@step
+def _count(state: State, features: Array, label: Record, price: float, sign: float) -> None:
+    """Put a label's counts and steps into the tables, or with a sign of -1 take them out."""
+    weight, own_step = sign * label.weight, f32(0)
+    for i in range(RIVALS):
+        own_step += sign * label.steps[i]
+    for feature in features:
+        add(state, feature.key, np.int64(label.column), weight, own_step)
+        for i in range(RIVALS):
+            if label.steps[i]:
+                add(state, feature.key, np.int64(label.rivals[i]), f32(0), -sign * label.steps[i])
+    column = state.columns[label.column]
+    state.meter[0].mass = max(state.meter[0].mass + weight, 0.0)
+    column.mass = max(column.mass + weight, 0.0)
+    column.changes += 1
+    state.columns[label.category].labels += np.int32(sign)
+    label.counted = sign > 0
+    if price:
+        value = price if state.recipe[0].paper else math.log2(price)
+        column.priced_mass += weight
+        column.price_sum += weight * value
+        column.price_squares += weight * value * value
+
+
+@step
+def _set_counted(state: State, work: Work, ledger: Ledger, row: int, counted: bool) -> None:
+    if row >= 0 and ledger.labels[row].category >= 0 and ledger.labels[row].counted != counted:
+        features = extract(state, work, ledger.texts, row, np.int64(0))[1]
+        price = price_of(ledger.texts, row, np.int64(0))
+        _count(state, features, ledger.labels[row], price, f32(1 if counted else -1))
+
+
+@step
+def choose_steps(state: State, work: Work, features: Array, label: Record) -> None:
+    """A passive-aggressive step against each of the two best rivals that the truth leads by less than 1."""
+    k = state.recipe[0].k
+    norm = weigh(state, features)
+    touched = work.touched[: tally(state, work, features)]
+    n = shortlist(state, work, touched, k[15])
+    own, found = work.tallies[label.column].score, 0
+    for i in range(RIVALS):
+        label.steps[i] = 0
+    for rival in work.candidates[:n]:
+        if rival != label.column and found < RIVALS:
+            size = min(max(1 - own + work.tallies[rival].score, 0) * k[16], k[17])
+            own += size
+            label.rivals[found], label.steps[found] = rival, size * label.weight / norm
+            found += 1
+    clear(work, touched)
+
+
+@step
+def _hidden_tables(row: int) -> int:
+    """Each kind of optional evidence is hidden from one label in eight, so that the model can do without it."""
+    bits = mix(u64(row), 1)
+    return np.int64(bits >> u64(1) & bits >> u64(21) & bits >> u64(41))
+
+
+@step
+def _repeats(state: State, title: Record, column: int) -> tuple[float, float]:
+    """How many labels this title has had in all, and for this column."""
+    slot, same = find(state.slots, title.key), f32(0)
+    for cell in row_of(state, slot):
+        if cell.column == column:
+            same = cell.count
+    return slot.total / state.meter[0].weight, same / state.meter[0].weight
+
+
+@step
+def _note_answer(state: State, work: Work, n: int, label: Record, row: int, examples: Array) -> None:
+    """Keep what the model said before it saw the label: for the threshold, the combiner and splits."""
+    truth, best, rival_probability = -1, 0, f32(0)
+    for place in range(n):
+        if work.probabilities[place] > work.probabilities[best]:
+            best = place
+        if work.candidates[place] == label.column:
+            truth = place
+        elif work.probabilities[place] > rival_probability:
+            label.overturned, rival_probability = work.candidates[place], work.probabilities[place]
+    if not label.audited:
+        label.confidence, label.right = work.probabilities[best], best == truth
+    label.nll = -math.log(max(work.probabilities[truth], 1e-3)) if truth >= 0 else 6.9
+    if not state.recipe[0].paper:
+        offered = state.meter[0].examples
+        places = _REVIEW_PLACES if label.source == EDITOR and offered >= EXAMPLES else EXAMPLES
+        example = examples[offered % places]
+        example.row, example.candidates, example.truth = row, n, truth
+        keep(work, n, example.inputs)
+        state.meter[0].examples += 1
+
+
+@step
+def _teach(state: State, work: Work, ledger: Ledger, row: int, examples: Array) -> None:
+    """Answer, then correct, then count. Each repeat of a title under one category weighs less."""
+    label, paper = ledger.labels[row], state.recipe[0].paper
+    n, _ = assess(state, work, ledger.texts, row, 0 if paper else _hidden_tables(row))
+    features = extract(state, work, ledger.texts, row, np.int64(0))[1]
+    seen, same = _repeats(state, features[-1], np.int64(label.column))
+    if n and seen < 0.01:
+        _note_answer(state, work, n, label, row, examples)
+    if not paper:
+        label.weight /= 1 + state.recipe[0].k[18] * same
+        choose_steps(state, work, features, label)
+    _count(state, features, label, price_of(ledger.texts, row, np.int64(0)), f32(1))
+
+
+@step
+def _note_arrival(state: State, column: Record, row: int) -> None:
+    column.newest_weight = state.meter[0].weight
+    if column.founders == 0:
+        column.first_row = row
+    if column.founders < FOUNDERS:
+        column.founded_row = row
+        column.founders += 1
+
+
+@kernel
+def learn(state: State, work: Work, ledger: Ledger, examples: Array, row: int, stop: int) -> int:
+    """Fold in new rows of the ledger. Returns early if the tables need more room or a halving."""
+    while row < stop and has_room(state) and state.meter[0].weight < 2:
+        label = ledger.labels[row]
+        advance(state, label.time)
+        label.weight *= state.meter[0].weight
+        replaced = in_force(ledger, row)
+        enter(ledger, row)
+        if label.category >= 0:
+            label.column = state.columns[label.category].host
+            _note_arrival(state, state.columns[label.column], row)
+        if in_force(ledger, row) == row:
+            _set_counted(state, work, ledger, -1 if replaced == row else replaced, np.bool_(False))
+            if label.category >= 0:
+                _teach(state, work, ledger, row, examples)
+        row += 1
+    return row
+
+
+@kernel
+def recount(state: State, work: Work, ledger: Ledger, rows: Array, restore: bool) -> int:
+    """Take these rows out of the tables, or put back whichever label is in force for each one's offer.
+
+    Returns how many were done before the tables needed more room.
+    """
+    for done, row in enumerate(rows):
+        if not has_room(state):
+            return done
+        _set_counted(state, work, ledger, in_force(ledger, row) if restore else row, restore)
+    return len(rows)

@@ -1,0 +1,69 @@
+"""What predicting needs beyond the tables. All of it follows from the labels, and is worked out when first needed."""
+
+import math
+
+import numpy as np
+
+from stream_topcat.columns import OfferColumns
+from stream_topcat.model.answers import Namer
+from stream_topcat.model.heirs import Division, divide
+from stream_topcat.model.routing import REASONS, Rules, Scores, route
+from stream_topcat.model.scoring import Shortlists, shortlists
+from stream_topcat.model.threshold import FairSample
+from stream_topcat.model.tree import Tree
+from stream_topcat.records import Reason
+
+LEAST_EXAMPLES = 3
+
+
+class Outlook:
+    def __init__(self, tree: Tree, target: float) -> None:
+        self._tree, self._target = tree, target
+        self._divisions: list[Division] = []
+        self._holds = np.zeros(0, np.uint8)
+        self._namer, self._named = Namer([]), -1
+        self._seen = -1, -1
+        self.forget()
+
+    def forget(self) -> None:
+        """Call after a retraction, which changes labels that were read already."""
+        self._sample, self._threshold, self._sampled = FairSample(), math.inf, -1
+        self._seen = -1, -1
+
+    @property
+    def threshold(self) -> float:
+        memory = self._tree.memory
+        if self._sampled != memory.rows and self._sample.catch_up(memory.labels):
+            self._threshold = self._sample.threshold(memory.labels, self._target)
+        self._sampled = memory.rows
+        return self._threshold
+
+    def audits(self) -> tuple[float, int, int]:
+        return self.threshold, *self._sample.audits(self._tree.memory.labels)
+
+    @property
+    def namer(self) -> Namer:
+        taxonomy = self._tree.taxonomy
+        if self._named != taxonomy.revision:
+            self._namer, self._named = Namer(taxonomy.categories), taxonomy.revision
+        return self._namer
+
+    def shortlists(self, offers: OfferColumns) -> Shortlists:
+        self._refresh()
+        lists = shortlists(self._tree.memory.state, self._tree.memory.work, offers)
+        for division in self._divisions:
+            divide(division, offers, lists)
+        return lists
+
+    def route(self, lists: Shortlists, enabled: bool) -> Scores:
+        return route(Rules(self._tree.lineages, self._holds, self.threshold, self._target, enabled), lists)
+
+    def _refresh(self) -> None:
+        tree = self._tree
+        if self._seen == (now := (tree.memory.rows, tree.taxonomy.revision)):
+            return
+        self._divisions = tree.divisions()
+        self._holds = (tree.label_counts() < LEAST_EXAMPLES) * np.uint8(REASONS.index(Reason.FEW_EXAMPLES))
+        for division in self._divisions:
+            self._holds[list(division.settling)] = REASONS.index(Reason.SPLIT)
+        self._seen = now

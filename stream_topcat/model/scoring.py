@@ -1,0 +1,63 @@
+"""One offer's candidates and their probabilities. Predicting, learning and explaining all come through here."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_topcat.columns import OfferColumns
+from stream_topcat.jit import kernel, step
+from stream_topcat.model.combiner import combine
+from stream_topcat.model.evidence import clear, describe, shortlist, tally, weigh
+from stream_topcat.model.features import extract, price_of
+from stream_topcat.model.machine import Array
+from stream_topcat.model.paper import assess_as_paper
+from stream_topcat.model.state import CANDIDATES, State, Work
+from stream_topcat.model.text import DIGIT
+
+
+class Shortlists(NamedTuple):
+    """A row for each offer, in no order. What the probabilities leave of 1 is "none of these"."""
+
+    categories: Array
+    """Padded with -1."""
+    probabilities: Array
+    readable: Array
+    """Whether the title has a known word that is not just a number."""
+
+
+@step
+def assess(state: State, work: Work, offers: OfferColumns, offer: int, hidden: int) -> tuple[int, bool]:
+    """Fill `work.candidates` and `work.probabilities`. Returns how many there are, and `readable`."""
+    words, features = extract(state, work, offers, offer, hidden)
+    price = price_of(offers, offer, hidden)
+    if state.recipe[0].paper:
+        n = assess_as_paper(state, work, features, price)
+    else:
+        weigh(state, features)
+        touched = work.touched[: tally(state, work, features)]
+        n = shortlist(state, work, touched, state.recipe[0].k[10])
+        describe(state, work, words, features, price, n)
+        clear(work, touched)
+        combine(state.weights, work, n)
+    readable = False
+    for i in range(len(words)):
+        readable |= features[i].total > 0 and words[i].kinds != 1 << DIGIT
+    return n, readable
+
+
+@kernel
+def _assess_all(
+    state: State, work: Work, offers: OfferColumns, categories: Array, probabilities: Array, readable: Array
+) -> None:
+    for offer in range(len(readable)):
+        n, readable[offer] = assess(state, work, offers, offer, np.int64(0))
+        for place in range(CANDIDATES):
+            categories[offer, place] = work.candidates[place] if place < n else -1
+            probabilities[offer, place] = work.probabilities[place] if place < n else 0
+
+
+def shortlists(state: State, work: Work, offers: OfferColumns) -> Shortlists:
+    shape = len(offers.prices), CANDIDATES
+    found = Shortlists(np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(shape[0], np.bool_))
+    _assess_all(state, work, offers, *found)
+    return found
