@@ -1,0 +1,88 @@
+"""What an editor sees of a hand."""
+
+import random
+from typing import NamedTuple
+
+from stream_topcat.columns import OfferColumns
+from stream_topcat.desk.dealer import Hand
+from stream_topcat.desk.tasks import Kind, kind_of
+from stream_topcat.desk.tree import Tree
+from stream_topcat.model import Model
+from stream_topcat.records import Alternative, Offer, Reason
+
+SUGGESTIONS = 5
+CLUES = 4
+FAINT = 0.15
+"""A clue is left out below this share of the strongest one's weight."""
+
+WHY = {
+    Reason.UNSURE: "The model is not sure enough",
+    Reason.NO_EVIDENCE: "The model has too few checked labels to answer alone",
+    Reason.UNKNOWN_WORDS: "The model has not seen these words",
+    Reason.FEW_EXAMPLES: "The likeliest category has few examples",
+    Reason.FITS_NO_CATEGORY: "It seems to fit no category",
+    Reason.SPLIT: "Its category was split",
+    Reason.AUTO_OFF: "Automatic answers are switched off",
+    Reason.AUDIT: "Audit: a random offer, with its suggestions shuffled",
+    Reason.SUSPECT: "Its label may be wrong",
+}
+
+
+class Suggestion(NamedTuple):
+    category: str
+    path: str
+    probability: float | None = None
+    clues: tuple[tuple[str, str], ...] = ()
+    """The kind and text of what led to it, strongest first."""
+
+
+class Card(NamedTuple):
+    ticket: str
+    offer: Offer
+    offers: int
+    stores: list[str]
+    why: str = ""
+    suggestions: tuple[Suggestion, ...] = ()
+    blind: bool = False
+    """Nothing on the card tells which suggestion was the model's answer."""
+    labelled_as: str | None = None
+
+
+def brief_card(hand: Hand) -> Card:
+    """Without suggestions, as a batch shows it."""
+    stores = list(dict.fromkeys(member.task.offer.store for member in hand.members))
+    return Card(hand.ticket, hand.members[0].task.offer, hand.offers, stores)
+
+
+def full_card(hand: Hand, tree: Tree, model: Model | None) -> Card:
+    """The suggestions are the model's present ones, since it has learned more after the task was opened."""
+    task, card = hand.members[0].task, brief_card(hand)
+    if kind_of(task) is Kind.AUDIT:
+        shuffled = [Suggestion(s.category, s.path) for s in _live(task.suggestions, tree)]
+        random.shuffle(shuffled)
+        return card._replace(why=WHY[Reason.AUDIT], suggestions=tuple(shuffled), blind=True)
+    card = card._replace(why=WHY[task.reason])
+    if model is None:
+        return card._replace(suggestions=tuple(Suggestion(*s) for s in _live(task.suggestions, tree)))
+    alternatives = task.suggestions
+    if kind_of(task) is Kind.SUSPECT:  # this model has learned the doubted label; the task's had not
+        [row] = model.decided(OfferColumns.of([task.offer])).tolist()
+        card = card._replace(labelled_as=model.decision(row).path if row >= 0 else None)
+    elif (answer := model.predict([task.offer])[0]).category and answer.path:
+        alternatives = (Alternative(answer.category, answer.path, answer.confidence), *answer.alternatives)
+    suggestions = (Suggestion(*s, _clues(model, task.offer, s.category)) for s in _live(alternatives, tree))
+    return card._replace(suggestions=tuple(suggestions))
+
+
+def _live(alternatives: tuple[Alternative, ...], tree: Tree) -> list[Alternative]:
+    """Under today's ids and paths, without those that can no longer be chosen."""
+    found: dict[str, Alternative] = {}
+    for name, _, probability in alternatives:
+        if category := tree.live(name):
+            found.setdefault(category.id, Alternative(category.id, category.path, probability))
+    return list(found.values())[:SUGGESTIONS]
+
+
+def _clues(model: Model, offer: Offer, category: str) -> tuple[tuple[str, str], ...]:
+    parts = sorted(model.explain(offer, category).parts, key=lambda part: -part.weight)[:CLUES]
+    return tuple((str(p.kind), p.text) for p in parts if p.weight > max(0.0, FAINT * parts[0].weight))

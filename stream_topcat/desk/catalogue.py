@@ -1,0 +1,118 @@
+"""Current predictions in the cache: searched by words, and counted as they change."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any, Literal, NamedTuple
+
+from pydantic import TypeAdapter
+
+from stream_topcat.desk.database import Database
+from stream_topcat.desk.titles import full_text_query, words
+from stream_topcat.records import Offer, Prediction, Verdict, offer_key
+
+HOUR = 3_600_000
+TALLIES = ("store", "category", "hour")
+
+_OFFER = TypeAdapter(Offer)
+_LISTING = "SELECT id, offer, category, state, confidence FROM"
+
+
+class Listing(NamedTuple):
+    id: int
+    offer: Offer
+    category: str
+    state: str
+    """The status, or an editor's verdict that is no category."""
+    confidence: float
+
+
+class _Row(NamedTuple):
+    store: str
+    category: str
+    hour: int
+    state: str
+    words: str
+
+
+class Catalogue:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def store(self, predictions: Mapping[bytes, Prediction | None]) -> None:
+        """Add, replace or (for None) delete offers. An offer keeps its id, and so its place in lists."""
+        tallies: Counter[tuple[str, Any, str]] = Counter()
+        unindex, index = [], []
+        for key, prediction in predictions.items():
+            id_, old = self._remove(key)
+            new = None
+            if prediction:
+                id_, new = self._insert(id_, key, prediction)
+            for row, step in ((old, -1), (new, 1)):
+                for kind, name in zip(TALLIES, row or (), strict=False):
+                    tallies[kind, name, row.state] += step  # type: ignore[union-attr]
+            if not (old and new and old.words == new.words):
+                unindex += [(id_, old.words)] if old else []
+                index += [(id_, new.words)] if new else []
+        self._db.each("INSERT INTO offer_words (offer_words, rowid, words) VALUES ('delete', ?, ?)", unindex)
+        self._db.each("INSERT INTO offer_words (rowid, words) VALUES (?, ?)", index)
+        self._db.each(
+            """INSERT INTO tallies VALUES (?, ?, ?, ?)
+               ON CONFLICT DO UPDATE SET offers = offers + excluded.offers""",
+            [(*name, step) for name, step in tallies.items() if step],
+        )
+
+    def search(
+        self,
+        text: str = "",
+        *,
+        categories: Collection[str] | None = None,
+        store: str = "",
+        state: str = "",
+        before: int = 0,
+        limit: int,
+    ) -> list[Listing]:
+        """Matching offers with an id below `before`, newest first."""
+        source, order = "offers", "id"
+        conditions: dict[str, Any] = {"store = ?": store, "state = ?": state}
+        if categories is not None:
+            conditions["category IN (SELECT value FROM json_each(?))"] = json.dumps(list(categories))
+        if text.strip():
+            source, order = "offer_words CROSS JOIN offers ON id = offer_words.rowid", "offer_words.rowid"
+            conditions["offer_words MATCH ?"] = full_text_query(text) or '""'
+        conditions[f"{order} < ?"] = before
+        given = {condition: value for condition, value in conditions.items() if value}
+        query = f"{_LISTING} {source} WHERE {' AND '.join(given) or 'true'} ORDER BY {order} DESC LIMIT ?"
+        return [_listing(*row) for row in self._db.rows(query, *given.values(), limit)]
+
+    def find(self, store: str, offer_id: str) -> Listing | None:
+        rows = self._db.rows(f"{_LISTING} offers WHERE key = ?", offer_key(store, offer_id))
+        return _listing(*rows[0]) if rows else None
+
+    def tally(self, kind: Literal["store", "category", "hour"]) -> dict[Any, dict[str, int]]:
+        """For each store, category or hour that has offers, their number in each state."""
+        counts: dict[Any, dict[str, int]] = defaultdict(dict)
+        query = "SELECT name, state, offers FROM tallies WHERE kind = ? AND offers > 0"
+        for name, state, offers in self._db.rows(query, kind):
+            counts[name][state] = offers
+        return dict(counts)
+
+    def _remove(self, key: bytes) -> tuple[int | None, _Row | None]:
+        query = "DELETE FROM offers WHERE key = ? RETURNING id, store, category, hour, state, words"
+        return next(((id_, _Row(*row)) for id_, *row in self._db.rows(query, key)), (None, None))
+
+    def _insert(self, id_: int | None, key: bytes, prediction: Prediction) -> tuple[int | None, _Row]:
+        offer, answer = prediction.offer, prediction.answer
+        state = answer.status if prediction.verdict is Verdict.CATEGORY else prediction.verdict
+        text = " ".join(words(f"{offer.title} {offer.brand} {offer.offer_id}"))
+        row = _Row(offer.store, answer.category or "", prediction.time // HOUR, state.value, text)
+        cursor = self._db.connection.execute(
+            """INSERT INTO offers (id, key, store, category, hour, state, words, confidence, offer)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            (id_, key, *row, answer.confidence, _OFFER.dump_json(offer)),
+        )
+        return cursor.lastrowid, row
+
+
+def _listing(id_: int, offer: bytes, category: str, state: str, confidence: float) -> Listing:
+    return Listing(id_, _OFFER.validate_json(offer), category, state, confidence)

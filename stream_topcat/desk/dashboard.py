@@ -1,0 +1,114 @@
+"""The dashboard's figures."""
+
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from stream_topcat.desk.catalogue import HOUR
+from stream_topcat.desk.history import Check
+from stream_topcat.desk.tasks import Tasks
+from stream_topcat.desk.tree import Tree
+from stream_topcat.records import Status
+
+LATEST_AUDITS = 1_000
+ENOUGH_AUDITS = 30
+LATEST_REVIEWS = 5_000
+ROWS = 8
+PERIODS = 24
+
+AGES = {
+    "Over a week": math.inf,
+    "1 to 7 days": 7 * 24 * HOUR,
+    "6 to 24 hours": 24 * HOUR,
+    "1 to 6 hours": 6 * HOUR,
+    "Under an hour": HOUR,
+}
+
+
+class Shares(NamedTuple):
+    """Offers by who answered them."""
+
+    auto: int = 0
+    editor: int = 0
+    review: int = 0
+
+    @classmethod
+    def of(cls, tallies: Iterable[Mapping[str, int]]) -> "Shares":
+        auto = review = total = 0
+        for states in tallies:
+            auto += states.get(Status.AUTO, 0)
+            review += states.get(Status.REVIEW, 0)
+            total += sum(states.values())
+        return cls(auto, total - auto - review, review)
+
+    @property
+    def total(self) -> int:
+        return sum(self)
+
+
+class Precision(NamedTuple):
+    audits: int
+    right: int
+    low: float
+    high: float
+    target: float
+
+    @property
+    def finding(self) -> str:
+        if self.audits < ENOUGH_AUDITS:
+            return "unverified"
+        if self.high < self.target:
+            return "below target"
+        return "above target" if self.low >= self.target else "in line with target"
+
+
+def precision(audits: list[Check], tree: Tree, target: float) -> Precision:
+    right = sum(tree.path_of(check.suggested) == tree.path_of(check.category) for check in audits)
+    return Precision(len(audits), right, *wilson_interval(right, len(audits)), target)
+
+
+def wilson_interval(right: int, total: int, z: float = 1.96) -> tuple[float, float]:
+    """The 95% interval of a proportion. Unlike the normal one, it holds near 1."""
+    if not total:
+        return 0.0, 1.0
+    centre = (right + z * z / 2) / (total + z * z)
+    margin = z * math.sqrt(right * (total - right) / total + z * z / 4) / (total + z * z)
+    return centre - margin, min(centre + margin, 1.0)
+
+
+def confusions(reviews: list[Check], tree: Tree) -> list[tuple[tuple[str, str], int]]:
+    """The commonest pairs of the model's path and another that the editor chose."""
+    pairs = ((tree.path_of(check.suggested), tree.path_of(check.category)) for check in reviews)
+    return Counter(pair for pair in pairs if pair[0] != pair[1]).most_common(ROWS)
+
+
+def by_period(hours: Mapping[int, Mapping[str, int]], now: int) -> list[tuple[str, Shares]]:
+    """Offers by when they got their present answer: hourly while all are from the last day, else daily."""
+    hours_each = 1 if now // HOUR - min(hours, default=now // HOUR) < PERIODS else 24
+    periods = defaultdict(list)
+    for hour, states in hours.items():
+        periods[hour // hours_each].append(states)
+    last, pattern = now // HOUR // hours_each, "%H:00" if hours_each == 1 else "%d %b"
+    return [
+        (
+            datetime.fromtimestamp(period * hours_each * 3600, UTC).strftime(pattern),
+            Shares.of(periods[period]),
+        )
+        for period in range(last - PERIODS + 1, last + 1)
+    ]
+
+
+def by_store(stores: Mapping[str, Mapping[str, int]]) -> list[tuple[str, Shares]]:
+    """The stores with most offers in review, by their review rate."""
+    shares = ((store, Shares.of([states])) for store, states in stores.items())
+    most = heapq.nlargest(ROWS, shares, key=lambda row: (row[1].review, row[1].total))
+    return sorted(most, key=lambda row: -row[1].review / row[1].total)
+
+
+def by_age(tasks: Tasks, now: int) -> list[tuple[str, int]]:
+    """Open tasks, youngest first."""
+    counts = tasks.count_between([*(now - age for age in AGES.values()), math.inf])
+    return list(zip(AGES, counts, strict=True))[::-1]

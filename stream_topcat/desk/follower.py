@@ -1,0 +1,191 @@
+"""Keeps the cache, the desk's own model and the queue up with the topics."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from stream_topcat.columns import OfferColumns
+from stream_topcat.desk.catalogue import Catalogue
+from stream_topcat.desk.database import Database
+from stream_topcat.desk.dealer import Dealer
+from stream_topcat.desk.history import History
+from stream_topcat.desk.mirror import Mirror
+from stream_topcat.desk.tasks import Tasks
+from stream_topcat.desk.tree import Tree
+from stream_topcat.model import Model
+from stream_topcat.records import Label, Offer, Source, TaxonomyChange
+from stream_topcat.settings import Settings
+from stream_topcat.stream.cluster import Cluster
+from stream_topcat.stream.codec import Codec
+from stream_topcat.stream.learner import Learner
+from stream_topcat.stream.reader import Reader
+from stream_topcat.stream.topics import ensure_topics
+
+IDLE_SECONDS = 0.05
+MODEL_WAIT_SECONDS = 0.04
+"""A page goes without the model rather than wait for a refit."""
+CONFIRM_SECONDS = 3.0
+
+log = structlog.get_logger()
+
+
+class Follower:
+    """One thread calls `run`. Any other may read the parts and call `model` and `wait_for`."""
+
+    def __init__(self, settings: Settings, folder: Path, stack: ExitStack) -> None:
+        self._settings = settings
+        self._db = Database(folder / "cache.sqlite")
+        stack.callback(self._db.close)
+        self._learner = stack.enter_context(self._resume(folder / "model.snapshot"))
+        review, predictions = (
+            stack.enter_context(Reader(settings, topic, self._offsets(topic)))
+            for topic in (settings.topics.review, settings.topics.predictions)
+        )
+        codec = Codec(settings)
+        self._review, self._predictions = (
+            Mirror(review, codec.review_task),
+            Mirror(predictions, codec.prediction),
+        )
+        self._sources = (self._learner, self._review, self._predictions)
+        self._model_lock, self._progress = threading.Lock(), threading.Condition()
+        self._version, self._checked_at = self._learner.version, 0.0
+        self.tasks, self.catalogue, self.history = Tasks(self._db), Catalogue(self._db), History(self._db)
+        self.dealer = Dealer(self.tasks, settings.desk_audit_share)
+        self.tree = Tree(self._learner.model.taxonomy)
+        self.auto_enabled = self._learner.model.auto_enabled
+        self.ready = False
+
+    @property
+    def lag(self) -> int:
+        return sum(source.lag for source in self._sources)
+
+    @property
+    def stalled(self) -> str:
+        """Why the desk cannot follow the topics just now, if it cannot."""
+        return max(source.stalled for source in self._sources)
+
+    def run(self, stop: threading.Event) -> None:
+        try:
+            while not stop.is_set():
+                if not self.step():
+                    stop.wait(IDLE_SECONDS)
+            with self._model_lock:
+                self._learner.save()
+        finally:
+            self._db.close()
+
+    def step(self) -> bool:
+        """Take in one batch of each topic. False if there was nothing."""
+        before = self._positions()
+        with self._db.connection:
+            cards = self._follow_labels()
+            cards |= self.tasks.store(self._review.changes(), self._decided)
+            self.catalogue.store(self._predictions.changes())
+            self._note_positions(moved := self._positions() != before)
+        if self.ready and cards:
+            self.dealer.refresh(cards)
+        elif not self.ready and all(source.caught_up for source in self._sources):
+            self._open()
+        with self._progress:
+            self._version = self._learner.version
+            self._progress.notify_all()
+        with self._model_lock:
+            self._learner.save_if_due()  # after the commit: the snapshot must not be ahead of the cache
+        return moved
+
+    @contextmanager
+    def model(self) -> Iterator[Model | None]:
+        """The model for this thread alone, or None while it is busy."""
+        held = self._model_lock.acquire(timeout=MODEL_WAIT_SECONDS)
+        try:
+            yield self._learner.model if held else None
+        finally:
+            if held:
+                self._model_lock.release()
+
+    def wait_for(self, offset: int) -> bool:
+        """Wait a moment for the pages to show this record of the label log. False if they do not yet."""
+        with self._progress:
+            return self._progress.wait_for(lambda: self._version > offset, CONFIRM_SECONDS)
+
+    def _resume(self, snapshot: Path) -> Learner:
+        """A learner that is not ahead of the cache, both emptied first if the cache cannot be trusted."""
+        topics = self._settings.topics
+        names = (topics.labels, topics.review, topics.predictions)
+        found = ensure_topics(self._settings, names)
+        self._partitions = {name: info.partitions for name, info in found.items()}
+        origin = [found[name].id for name in names]
+        if self._db.is_sound() and self._db.note("origin") == origin and self._missed_nothing():
+            learner = Learner(self._settings, snapshot=snapshot)
+            if learner.version <= self._db.note("positions", {}).get(topics.labels, 0):
+                return learner
+            learner.close()
+        log.info("building the desk's cache from the topics")
+        snapshot.unlink(missing_ok=True)
+        self._db.start_afresh()
+        with self._db.connection:
+            self._db.set_note("origin", origin)
+            self._db.set_note("current_at", time.time())
+        return Learner(self._settings, snapshot=snapshot)
+
+    def _missed_nothing(self) -> bool:
+        """False if a topic was cut, or compaction may have removed tombstones that the cache has not seen."""
+        cluster, age = Cluster(self._settings), (time.time() - self._db.note("current_at", 0)) * 1000
+        for topic in (self._settings.topics.review, self._settings.topics.predictions):
+            starts, ends = cluster.start_offsets(topic), cluster.end_offsets(topic)
+            cut = any(
+                o is not None and not starts[p] <= o <= ends[p] for p, o in self._offsets(topic).items()
+            )
+            if cut or age > int(cluster.configs(topic)["delete.retention.ms"]) / 2:
+                return False
+        return True
+
+    def _offsets(self, topic: str) -> dict[int, int | None]:
+        stored = self._db.note("positions", {}).get(topic, {})
+        return {partition: stored.get(str(partition)) for partition in range(self._partitions[topic])}
+
+    def _positions(self) -> dict[str, Any]:
+        offsets = {mirror.topic: mirror.offsets for mirror in (self._review, self._predictions)}
+        return offsets | {self._settings.topics.labels: self._learner.version}
+
+    def _note_positions(self, moved: bool) -> None:
+        if moved:
+            self._db.set_note("positions", self._positions())
+        if self.ready and time.time() - self._checked_at > 60 and not self.lag:
+            self._checked_at = time.time()
+            self._db.set_note("current_at", self._checked_at)
+
+    def _follow_labels(self) -> set[int]:
+        model = self._learner.model
+        with self._model_lock:
+            records = self._learner.step()
+            if model.taxonomy.revision != self.tree.taxonomy.revision:
+                self.tree = Tree(model.taxonomy)
+            self.auto_enabled = model.auto_enabled
+        self.history.store(records)
+        titles = {
+            e.offer.title for _, e, _ in records if isinstance(e, Label) and e.source is not Source.IMPORT
+        }
+        lapses = any(outcome.retracted or isinstance(e, TaxonomyChange) for _, e, outcome in records)
+        return self.tasks.recheck(titles, self._decided, answered_too=lapses) if titles or lapses else set()
+
+    def _decided(self, offers: Sequence[Offer]) -> list[bool]:
+        if not offers:
+            return []
+        model = self._learner.model
+        with self._model_lock:
+            rows = model.decided(OfferColumns.of(offers)).tolist()
+            return [row >= 0 and model.decision(row).source is not Source.IMPORT for row in rows]
+
+    def _open(self) -> None:
+        self.dealer.refresh()
+        with self._model_lock:
+            self._learner.model.explain(Offer("warm"))  # loads the kernels before an editor waits for them
+        self.tree.search("", 1)
+        self.ready = True
+        log.info("ready", open_tasks=self.tasks.count())

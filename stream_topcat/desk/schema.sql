@@ -1,0 +1,81 @@
+-- The desk's cache of the topics. Any change to this file rebuilds it at the next start.
+
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+-- The review topic. Tasks with one `card` are decided together.
+CREATE TABLE tasks (
+    key BLOB PRIMARY KEY,
+    card INTEGER NOT NULL,
+    kind TEXT NOT NULL,         -- review, audit or suspect
+    title_id INTEGER NOT NULL,  -- a hash of the normal title
+    store TEXT NOT NULL,
+    title TEXT NOT NULL,
+    category TEXT NOT NULL,     -- the first suggestion
+    confidence REAL NOT NULL,
+    opened_at INTEGER NOT NULL,
+    answered INTEGER NOT NULL,  -- a label stands for it, but its replica has yet to close it
+    task BLOB NOT NULL
+);
+CREATE INDEX tasks_by_card ON tasks (card) WHERE NOT answered;
+CREATE INDEX tasks_by_title ON tasks (title_id);
+CREATE INDEX tasks_by_age ON tasks (opened_at, answered) WHERE NOT answered;
+CREATE INDEX tasks_by_category ON tasks (category, confidence) WHERE kind = 'review' AND NOT answered;
+CREATE INDEX audits ON tasks (card) WHERE kind = 'audit' AND NOT answered;
+CREATE INDEX answered_tasks ON tasks (title_id) WHERE answered;
+
+-- The predictions topic.
+CREATE TABLE offers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key BLOB NOT NULL UNIQUE,
+    store TEXT NOT NULL,
+    category TEXT NOT NULL,
+    state TEXT NOT NULL,        -- the status, or an editor's verdict that is no category
+    confidence REAL NOT NULL,
+    hour INTEGER NOT NULL,
+    words TEXT NOT NULL,
+    offer BLOB NOT NULL
+);
+CREATE INDEX offers_by_store ON offers (store);
+CREATE INDEX offers_by_category ON offers (category);
+CREATE INDEX offers_by_state ON offers (state);
+CREATE VIRTUAL TABLE offer_words USING fts5 (
+    words, content = offers, content_rowid = id, tokenize = ascii, columnsize = 0
+);
+
+-- Running counts of offers by store, category and hour, so that no page counts the whole catalogue.
+CREATE TABLE tallies (
+    kind TEXT, name, state TEXT, offers INTEGER NOT NULL, PRIMARY KEY (kind, name, state)
+) WITHOUT ROWID;
+
+-- The label log, without imports.
+CREATE TABLE labels (
+    offset INTEGER PRIMARY KEY,
+    id TEXT NOT NULL,
+    action TEXT NOT NULL,
+    leads INTEGER NOT NULL,     -- the first label of its action
+    editor TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    store TEXT NOT NULL,
+    title TEXT NOT NULL,
+    category TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    source TEXT NOT NULL,
+    suggested TEXT,             -- the answer that the model had given
+    suggested_status TEXT,
+    refusal TEXT NOT NULL,
+    stands INTEGER NOT NULL
+);
+CREATE INDEX labels_by_id ON labels (id);
+CREATE INDEX labels_by_action ON labels (action, editor);
+CREATE INDEX actions ON labels (offset) WHERE leads;
+CREATE INDEX actions_by_editor ON labels (editor) WHERE leads;
+CREATE INDEX audit_labels ON labels (offset) WHERE source = 'audit';
+
+CREATE TABLE changes (
+    offset INTEGER PRIMARY KEY,
+    editor TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    operation TEXT NOT NULL,
+    category TEXT NOT NULL,
+    refusal TEXT NOT NULL
+);

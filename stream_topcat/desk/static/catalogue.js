@@ -1,0 +1,54 @@
+// Search as the editor types, and correct any offer in place.
+
+import { pathElement, pick } from "./picker.js";
+import { $, attempt, element, moveFocus, parsed, toast } from "./shell.js";
+
+const form = $("#filters");
+let searching;
+
+async function search() {
+  const query = () => `?${new URLSearchParams([...new FormData(form)].filter(([, value]) => value))}`;
+  const asked = query();
+  const html = await fetch(asked).then((response) => response.text(), () => "");
+  const results = $("#results", parsed(html));
+  if (asked !== query()) return;
+  if (!results) return toast("The desk did not answer the search");
+  $("#results").replaceChildren(...results.children);
+  history.replaceState(null, "", asked);
+}
+
+async function correct(row, button) {
+  const chosen = await pick({ subject: $(".title", row).textContent, canAdd: true });
+  const [store, offer_id] = [row.dataset.store, row.dataset.offer].map(decodeURIComponent);
+  const saved = chosen && (await attempt(button, "correct", { store, offer_id, category: chosen.id }));
+  if (!saved) return;
+  const cells = [$(".category", row), $(".status", row)];
+  const before = cells.map((cell) => [...cell.childNodes]);
+  cells[0].replaceChildren(pathElement(chosen.path));
+  cells[1].replaceChildren(element("span", { className: "state editor" }, "Decided"));
+  button.textContent = "Undo";
+  button.onclick = async (event) => {
+    event.stopPropagation();
+    if (!(await attempt(button, "undo", { action: saved.action }))) return;
+    cells.forEach((cell, place) => cell.replaceChildren(...before[place]));
+    Object.assign(button, { textContent: "Change", onclick: null });
+    toast("Undone");
+  };
+  toast("Saved");
+}
+
+form.oninput = () => (searching = search());
+form.onkeydown = async (event) => {
+  if (!event.target.matches("input") || event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
+  event.preventDefault();
+  await searching;
+  moveFocus(1);
+};
+$("#within").onclick = async () => {
+  const chosen = await pick({ parents: true });
+  if (!chosen) return;
+  form.elements.path.value = chosen.path;
+  $("#within").textContent = chosen.path.split(" > ").pop();
+  searching = search();
+};
+$("#results").onclick = ({ target }) => target.matches("button") && correct(target.closest("tr"), target);

@@ -1,0 +1,133 @@
+// One card at a time. The next is loaded ahead, and a save counts once the desk says that Kafka has it.
+
+import { pathElement, pick } from "./picker.js";
+import { $, $$, call, counted, element, hold, parsed, release, toast, warn } from "./shell.js";
+
+const AHEAD = 2;
+const RECENT = 8;
+const POLL_MS = 1500;
+
+let cards = []; // the first is on the table
+const decisions = []; // {card, choice, row, state, saving, action, offers}
+let dealing = false;
+let undoing = false;
+let pollTimer;
+
+const ticketOf = (card) => card.dataset.ticket;
+const titleOf = (card) => $(".title", card).textContent;
+const inState = (...states) => decisions.filter((decision) => states.includes(decision.state));
+
+function draw() {
+  if ($("#card").firstChild !== (cards[0] ?? null)) $("#card").replaceChildren(...cards.slice(0, 1));
+  if (cards.length) $("#nothing").hidden = true;
+  for (const button of $$(".actions button")) button.disabled = !cards.length;
+  $("#undo").disabled = !inState("saving", "saved").length;
+  const saved = inState("saved");
+  $("#decisions").textContent = saved.length.toLocaleString("en");
+  $("#settled").textContent = saved.reduce((sum, { offers }) => sum + offers, 0).toLocaleString("en");
+}
+
+async function deal() {
+  draw();
+  if (dealing) return;
+  dealing = true;
+  clearTimeout(pollTimer);
+  try {
+    while (cards.length < AHEAD) {
+      const dealt = await call("deal", {});
+      cards.push(...dealt.cards.map((html) => parsed(html).firstElementChild));
+      $("#open").textContent = dealt.open.toLocaleString("en");
+      Object.assign($("#unskip"), { hidden: !dealt.skipped, textContent: `Show ${counted(dealt.skipped, "skipped card")}` });
+      $("#nothing").hidden = false;
+      draw();
+      if (!dealt.cards.length) break;
+    }
+  } catch (error) {
+    toast(`Cannot load the next card: ${error.message}`);
+  }
+  dealing = false;
+  // A tab out of view asks for nothing, so that it keeps no card from the others.
+  if (cards.length < AHEAD && !document.hidden) pollTimer = setTimeout(deal, POLL_MS);
+}
+
+function mark(decision, state, text) {
+  decision.state = decision.row.className = state;
+  $(".outcome", decision.row).textContent = text;
+  draw();
+}
+
+function decide(choice, shown) {
+  if (undoing) return;
+  const card = cards.shift();
+  const parts = [element("bdi", { className: "title" }, titleOf(card)), element("span", { className: "outcome" })];
+  const decision = { card, choice, row: element("li", {}, ...parts, pathElement(shown)) };
+  decisions.push(decision);
+  $("#recent").prepend(decision.row);
+  $("#recent").children[RECENT]?.remove();
+  decision.saving = save(decision);
+  deal();
+}
+
+async function save(decision) {
+  const { card, choice } = decision;
+  mark(decision, "saving", "Saving…");
+  try {
+    Object.assign(decision, await call("decide", { tickets: [ticketOf(card)], ...choice }));
+    mark(decision, "saved", "Saved");
+  } catch (error) {
+    mark(decision, "failed", "Not saved");
+    const giveUp = () => (mark(decision, "dropped", "Not saved"), release([ticketOf(card)]).then(deal));
+    const retry = () => (decision.saving = save(decision));
+    const hopeless = error.status === 400 || error.status === 410;
+    const choices = hopeless ? { Dismiss: giveUp } : { "Try again": retry, "Give the card back": giveUp };
+    warn(`Not saved: “${titleOf(card)}”: ${error.message}`, choices);
+  }
+}
+
+async function undo() {
+  const decision = inState("saving", "saved").at(-1);
+  if (undoing) return;
+  undoing = true;
+  try {
+    await decision.saving;
+    if (decision.state !== "saved") return;
+    const back = await call("undo", { action: decision.action, take_back: true });
+    cards.unshift(...back.cards.map((html) => parsed(html).firstElementChild));
+    mark(decision, "undone", "Undone");
+    toast(`Undone: ${titleOf(decision.card)}`);
+  } catch (error) {
+    if (error.status === 400) mark(decision, "undone", "Undone");
+    warn(`Not undone: ${error.message}`);
+  } finally {
+    undoing = false;
+  }
+}
+
+$("#card").onclick = ({ target }) => {
+  const chosen = target.closest("[data-category]")?.dataset;
+  if (chosen) decide({ category: chosen.category }, chosen.path);
+};
+$("#search").onclick = async () => {
+  const card = cards[0];
+  const chosen = await pick({ subject: titleOf(card), canAdd: true });
+  if (chosen && card === cards[0]) decide({ category: chosen.id }, chosen.path);
+};
+$("#not-a-product").onclick = () => decide({ verdict: "not_a_product" }, "Not a product");
+$("#category-missing").onclick = () => decide({ verdict: "category_missing" }, "Category missing");
+$("#skip").onclick = () => {
+  release([ticketOf(cards.shift())], true).then(deal);
+  draw();
+};
+$("#undo").onclick = undo;
+$("#unskip").onclick = () => call("unskip", {}).then(deal);
+
+document.addEventListener("visibilitychange", () => document.hidden || deal());
+addEventListener("beforeunload", (event) => inState("saving", "failed").length && event.preventDefault());
+hold(
+  () => [...cards, ...inState("failed").map(({ card }) => card)].map(ticketOf),
+  (lapsed) => {
+    cards = cards.filter((card) => !lapsed.includes(ticketOf(card)));
+    deal();
+  },
+);
+deal();

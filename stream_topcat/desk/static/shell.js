@@ -1,0 +1,127 @@
+// What every page shares: keys, calls to the desk, and messages.
+
+export const $ = (selector, root = document) => root.querySelector(selector);
+export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** An element whose children, if strings, stay text. */
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** HTML that the desk rendered, and so escaped. */
+export const parsed = (html) => new DOMParser().parseFromString(html, "text/html").body;
+
+/** POSTs `body`, or GETs without one. Throws an Error whose `status` is 0 if the desk did not answer. */
+export async function call(name, body, options = {}) {
+  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(`/api/${name}`, { ...(body && post), ...options }).catch(() => null);
+  const answer = await response?.json().catch(() => null);
+  if (response?.ok && answer) return answer;
+  throw Object.assign(new Error(answer?.error ?? "the desk did not answer"), { status: response?.status ?? 0 });
+}
+
+let toastTimer;
+export function toast(text) {
+  $("#toast").textContent = text;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => $("#toast").replaceChildren(), 4000);
+}
+
+/** Shows a failure until one of `choices`, a map of button texts to functions, is taken. */
+export function warn(text, choices = { Dismiss() {} }) {
+  const alert = element("p", {}, element("span", {}, text));
+  for (const [name, act] of Object.entries(choices)) {
+    alert.append(element("button", { onclick: () => (alert.remove(), act()) }, name));
+  }
+  $("#alerts").append(alert);
+}
+
+/** Calls the desk with `button` disabled. Gives null, and shows why, if that fails. */
+export async function attempt(button, name, body) {
+  const hadFocus = button.matches(":focus");
+  button.disabled = true;
+  try {
+    return await call(name, body);
+  } catch (error) {
+    warn(`Not saved: ${error.message}`);
+    return null;
+  } finally {
+    button.disabled = false;
+    if (hadFocus) button.focus();
+  }
+}
+
+export function visit(address, message = "") {
+  sessionStorage.toast = message;
+  location.assign(address);
+}
+
+/** Keeps the leases of `tickets()` while the page is in view, and gives the cards back when it closes. */
+export function hold(tickets, onLapse) {
+  async function renew() {
+    const held = tickets();
+    if (document.hidden || !held.length) return;
+    const kept = (await call("renew", { tickets: held }).catch(() => null))?.tickets ?? held;
+    const lapsed = held.filter((ticket) => !kept.includes(ticket) && tickets().includes(ticket));
+    if (lapsed.length) onLapse(lapsed);
+  }
+  setInterval(renew, 60_000);
+  document.addEventListener("visibilitychange", renew);
+  addEventListener("pagehide", () => release(tickets()));
+}
+
+/** A failure needs no message, because a lease lapses by itself. */
+export async function release(tickets, skip = false) {
+  if (tickets.length) await call("release", { tickets, skip }, { keepalive: true }).catch(() => {});
+}
+
+export function moveFocus(step) {
+  const rows = $$("[data-row]");
+  const here = rows.indexOf(document.activeElement);
+  const from = here >= 0 ? here : rows.findIndex((row) => row.ariaCurrent);
+  rows[Math.max(0, Math.min(from + step, rows.length - 1))]?.focus();
+}
+
+/** The key as a Latin layout would name it, so that the keys work under any layout. */
+function keyOf({ key, code, shiftKey }) {
+  if (/^Digit/.test(code) && !shiftKey) return code.at(-1);
+  if (/^Key/.test(code) && /^[^\x00-\x7f]$/.test(key)) return code.at(-1).toLowerCase();
+  return key.length === 1 ? key.toLowerCase() : key;
+}
+
+let going = false;
+function onKey(event) {
+  const { target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]")) return;
+  const key = keyOf(event);
+  if (target.matches("input:not([type=checkbox]), textarea, select")) {
+    if (key === "Escape") target.blur();
+    return;
+  }
+  if (key === "Enter" && target.matches("a, button, summary")) return;
+  if (key === "j" || key === "k") return moveFocus(key === "j" ? 1 : -1);
+  const controls = going ? $$("[data-go]") : $$("[data-key]:not(:disabled)");
+  const keys = (control) => (control.dataset.key ?? control.dataset.go).split(" ");
+  const control = controls.find((control) => keys(control).includes(key) && !control.closest("[hidden]"));
+  going = key === "g";
+  if (!control) return;
+  event.preventDefault();
+  if (event.repeat) return; // a key held down must not answer card after card
+  if (control.matches("input")) control.select();
+  else control.click();
+}
+
+document.addEventListener("keydown", onKey);
+// After a click with the mouse, Enter must still accept the card, not press that button again.
+document.addEventListener("click", (event) => event.detail && event.target.closest("[data-key]:not(input)")?.blur());
+$("#show-keys").onclick = () => $("#keys").showModal();
+for (const dialog of $$("dialog")) {
+  dialog.addEventListener("mousedown", ({ target, offsetX: x, offsetY: y }) => {
+    if (target === dialog && (x < 0 || y < 0 || x > dialog.offsetWidth || y > dialog.offsetHeight)) dialog.close();
+  });
+}
+if (sessionStorage.toast) toast(sessionStorage.toast);
+sessionStorage.toast = "";

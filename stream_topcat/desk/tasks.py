@@ -1,0 +1,143 @@
+"""Open review tasks in the cache. A card is the tasks that one decision answers."""
+
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from enum import StrEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+from stream_topcat.desk.database import Database
+from stream_topcat.desk.ranking import Waiting
+from stream_topcat.desk.titles import short_hash, title_id
+from stream_topcat.records import Offer, Reason, ReviewTask
+
+Decided = Callable[[Sequence[Offer]], Sequence[bool]]
+"""Says of each offer whether an editor's label stands for it."""
+
+_TASK = TypeAdapter(ReviewTask)
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class Kind(StrEnum):
+    REVIEW = "review"
+    AUDIT = "audit"
+    SUSPECT = "suspect"
+
+
+class Member(NamedTuple):
+    """The tasks of a card that share a store and an exact title, which one label settles."""
+
+    key: bytes
+    task: ReviewTask
+    offers: int
+
+
+def kind_of(task: ReviewTask) -> Kind:
+    if task.reason is Reason.SUSPECT:
+        return Kind.SUSPECT
+    return Kind.AUDIT if task.reason is Reason.AUDIT or task.audited else Kind.REVIEW
+
+
+class Tasks:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def store(self, tasks: Mapping[bytes, ReviewTask | None], decided: Decided) -> set[int]:
+        """Open, replace or (for None) close tasks. Returns the cards that changed."""
+        delete = "DELETE FROM tasks WHERE key = ? RETURNING card"
+        cards = {card for key in tasks for card in self._db.column(delete, key)}
+        opened = {key: task for key, task in tasks.items() if task}
+        answered = decided([task.offer for task in opened.values()])
+        rows = [_row(key, task, flag) for (key, task), flag in zip(opened.items(), answered, strict=True)]
+        self._db.each("INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        return cards | {row[1] for row in rows}
+
+    def recheck(self, titles: Collection[str], decided: Decided, *, answered_too: bool) -> set[int]:
+        """Ask again whether the tasks with these titles are answered. Returns their cards."""
+        select = "SELECT key, card, task FROM tasks WHERE kind != 'suspect' AND"
+        rows = self._db.rows(f"{select} title_id {_AMONG}", json.dumps([title_id(t) for t in titles]))
+        rows += self._db.rows(f"{select} answered") if answered_too else []
+        answered = decided([_TASK.validate_json(task).offer for _, _, task in rows])
+        flags = [(flag, row[0]) for flag, row in zip(answered, rows, strict=True)]
+        self._db.each("UPDATE tasks SET answered = ? WHERE key = ?", flags)
+        return {card for _, card, _ in rows}
+
+    def waiting(self, cards: Collection[int] | None = None) -> list[Waiting]:
+        """These cards, or all, as the ranking sees them. Audits are not ranked."""
+        rows = self._db.rows(
+            f"""SELECT card, title, store, count(*), category, confidence, min(opened_at) FROM tasks
+                WHERE NOT answered AND kind != 'audit' {"" if cards is None else f"AND card {_AMONG}"}
+                GROUP BY card""",
+            *([] if cards is None else [json.dumps(list(cards))]),
+        )
+        return [Waiting(*row[:-1]) for row in rows]
+
+    def members(self, card: int) -> list[Member]:
+        rows = self._db.rows(
+            """SELECT key, task, count(*), min(opened_at) FROM tasks WHERE card = ? AND NOT answered
+               GROUP BY store, title ORDER BY 4""",
+            card,
+        )
+        return [Member(key, _TASK.validate_json(task), offers) for key, task, offers, _ in rows]
+
+    def audits(self, limit: int, without: Collection[int]) -> list[int]:
+        """Cards are hashes, so their order is a shuffle."""
+        return self._db.column(
+            f"""SELECT card FROM tasks INDEXED BY audits
+                WHERE kind = 'audit' AND NOT answered AND card NOT {_AMONG} ORDER BY card LIMIT ?""",
+            json.dumps(list(without)),
+            limit,
+        )
+
+    def suggested_as(self, category: str, limit: int, without: Collection[int]) -> list[int]:
+        """The cards whose first suggestion is this category, likeliest first."""
+        return self._db.column(
+            f"""SELECT DISTINCT card FROM tasks
+                WHERE kind = 'review' AND NOT answered AND category = ? AND card NOT {_AMONG}
+                ORDER BY confidence DESC LIMIT ?""",
+            category,
+            json.dumps(list(without)),
+            limit,
+        )
+
+    def commonest_suggestions(self, limit: int) -> list[tuple[str, int]]:
+        return self._db.rows(
+            """SELECT category, count(*) FROM tasks WHERE kind = 'review' AND NOT answered AND category > ''
+               GROUP BY category ORDER BY 2 DESC, 1 LIMIT ?""",
+            limit,
+        )
+
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM tasks INDEXED BY tasks_by_age WHERE NOT answered"))
+
+    def count_between(self, times: Sequence[float]) -> list[int]:
+        """How many tasks were opened between each of these rising times and the next."""
+        query = "SELECT count(*) FROM tasks WHERE NOT answered AND opened_at >= ? AND opened_at < ?"
+        return [self._db.value(query, start, end) for start, end in pairwise(times)]
+
+    def oldest(self) -> int | None:
+        query = "SELECT min(opened_at) FROM tasks WHERE NOT answered AND opened_at > 0"
+        return self._db.value(query)  # type: ignore[no-any-return]
+
+
+def _row(key: bytes, task: ReviewTask, decided: bool) -> tuple:
+    kind, title = kind_of(task), title_id(task.offer.title)
+    card = title if kind is Kind.REVIEW else short_hash(b"%d %b" % (task.opened_at, key))
+    category, _, confidence = task.suggestions[0] if task.suggestions else ("", "", 0.0)
+    answered = decided and kind is not Kind.SUSPECT  # a suspect is a doubt about the label that stands
+    offer, text = task.offer, _TASK.dump_json(task)
+    return (
+        key,
+        card,
+        kind,
+        title,
+        offer.store,
+        offer.title,
+        category,
+        confidence,
+        task.opened_at,
+        answered,
+        text,
+    )

@@ -1,0 +1,166 @@
+"""The taxonomy at one revision, as pages need it: searched, counted, and with changes tried out."""
+
+import functools
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from stream_topcat.errors import Refused
+from stream_topcat.model.text import normal_title
+from stream_topcat.records import Entry, Operation, TaxonomyChange
+from stream_topcat.taxonomy import SEPARATOR, Category, State, Taxonomy, leaf_name, parent_path, tidy_path
+
+_normal = functools.lru_cache(1 << 17)(normal_title)  # most names outlive a revision
+
+
+class Node(NamedTuple):
+    """A line of the drawn tree."""
+
+    path: str
+    depth: int
+    has_children: bool
+    is_open: bool
+    hidden: int = 0
+    """If not 0, the line stands for so many more children of `path`."""
+
+
+class Effect(NamedTuple):
+    """What a change would do to one category. `before` is None for a new one."""
+
+    before: Category | None
+    after: Category
+    successors: list[str]
+    """The paths that take over its offers."""
+
+
+class Tree:
+    """A private copy of the taxonomy, which any thread may read."""
+
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self.taxonomy = Taxonomy.restore(taxonomy.dump())
+        self.by_path = {category.path: category for category in self.taxonomy}
+
+    def path_of(self, name: str) -> str:
+        category = self.taxonomy.find(name)
+        return category.path if category else name
+
+    def live(self, name: str) -> Category | None:
+        category = self.taxonomy.find(name)
+        return category if category and category.state is State.LIVE else None
+
+    def ids_under(self, path: str) -> list[str]:
+        return [c.id for c in self.by_path.values() if (c.path + SEPARATOR).startswith(path + SEPARATOR)]
+
+    @functools.cached_property
+    def children(self) -> dict[str, list[str]]:
+        """Sorted by name, for every parent and for the root, which is the empty path."""
+        children = defaultdict(list)
+        for path in {ancestor for leaf in self.by_path for ancestor in lineage(leaf)}:
+            children[parent_path(path)].append(path)
+        return {parent: sorted(paths, key=str.casefold) for parent, paths in children.items()}
+
+    @functools.cached_property
+    def searchable(self) -> list[tuple[str, str, str]]:
+        """Each path with its normal words and those of its last part, each word after a space."""
+        paths = (path for siblings in self.children.values() for path in siblings)
+        return [
+            (p, " " + " ".join(map(_normal, p.split(SEPARATOR))), f" {_normal(leaf_name(p))}") for p in paths
+        ]
+
+    def search(self, text: str, limit: int, *, parents: bool = False) -> list[str]:
+        """The paths that hold every word of `text`. Matches in the last part, at a word's start, lead."""
+        phrase = normal_title(text)
+        terms = phrase.split()[:12]
+        found = [entry for entry in self.searchable if parents or entry[0] in self.by_path]
+        for term in terms:
+            found = [entry for entry in found if term in entry[1]]
+        starts, whole = [f" {term}" for term in terms], f" {phrase}"
+
+        def rank(entry: tuple[str, str, str]) -> tuple[bool, int, int, str]:
+            path, words, leaf = entry
+            return leaf != whole, -sum((s in leaf) + (s in words) for s in starts), len(leaf), path
+
+        with_id = self.live(text.strip())
+        exact = [with_id.path] if with_id else []
+        return list(dict.fromkeys(exact + [entry[0] for entry in heapq.nsmallest(limit, found, rank)]))[
+            :limit
+        ]
+
+    def nodes(
+        self, selected: str, start: int, limit: int, parent: str = "", depth: int = 0
+    ) -> Iterator[Node]:
+        """The tree, open along the selected path. A parent shows `limit` children: the selected one's from
+        `start`, and the others' around the open child."""
+        children, opened = self.children.get(parent, []), set(lineage(selected))
+        place = next(
+            (i for i, path in enumerate(children) if path in opened), start if parent == selected else 0
+        )
+        shown = children[place - place % limit :][:limit]
+        for path in shown:
+            yield Node(path, depth, path in self.children, path in opened)
+            if path in opened:
+                yield from self.nodes(selected, start, limit, path, depth + 1)
+        if len(shown) < len(children):
+            yield Node(parent, depth, False, False, hidden=len(children) - len(shown))
+
+    def totals(self, counts: Mapping[str, int]) -> Counter[str]:
+        """Counts by category id, summed at and below each path."""
+        totals: Counter[str] = Counter()
+        for path, category in self.by_path.items():
+            if count := counts.get(category.id):
+                for ancestor in lineage(path):
+                    totals[ancestor] += count
+        return totals
+
+    def change(self, operation: Operation, path: str, target: str) -> TaxonomyChange:
+        """The change that a form asks for. To add or split, `target` has one name or path on each line."""
+        if operation is Operation.LOAD:
+            raise Refused("a whole taxonomy is loaded with `stream-topcat taxonomy apply`")
+        if operation in (Operation.ADD, Operation.SPLIT):
+            parent = path if operation is Operation.ADD else parent_path(path)
+            lines = [line for line in target.splitlines() if line.strip()]
+            paths = [tidy_path(line if ">" in line else f"{parent} > {line}") for line in lines]
+            if not paths:
+                raise Refused("no category is named")
+            if operation is Operation.ADD:
+                return TaxonomyChange(operation, entries=tuple(map(Entry, paths)))
+            heirs = tuple(Entry(p, self.name_of(p) if p in self.by_path else "") for p in paths)
+            return TaxonomyChange(operation, self.name_of(path), entries=heirs)
+        target = target if operation is Operation.RENAME else self.name_of(tidy_path(target))
+        return TaxonomyChange(operation, self.name_of(path), target)
+
+    def effects(self, change: TaxonomyChange) -> list[Effect]:
+        """Raises `Refused` if the model would."""
+        trial, old = Taxonomy.restore(self.taxonomy.dump()), self.taxonomy.categories
+        trial.apply(change)
+        effects = []
+        for after in trial.categories:
+            before = old[after.number] if after.number < len(old) else None
+            if after != before:
+                heirs = after.successors if before and before.path == after.path else ()
+                effects.append(Effect(before, after, [trial.live(heir).path for heir in heirs]))
+        if not effects:
+            raise Refused("this changes nothing")
+        return effects
+
+    def name_of(self, path: str) -> str:
+        """A category's id, since its path may be another's former one. A mere parent has only a path."""
+        return self.by_path[path].id if path in self.by_path else path
+
+
+def common_path(effects: list[Effect]) -> str:
+    """The deepest path under which the outcome of a change can be seen."""
+    paths = [
+        path
+        for _, after, successors in effects
+        for path in successors or [after.path if after.state is State.LIVE else parent_path(after.path)]
+    ]
+    return max(set.intersection(*(set(lineage(path)) for path in paths)), key=len, default="")
+
+
+def lineage(path: str) -> Iterator[str]:
+    """The path and its ancestors, deepest first."""
+    while path:
+        yield path
+        path = parent_path(path)

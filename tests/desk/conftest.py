@@ -1,0 +1,85 @@
+"""A desk in this process, on the real broker, with no replica: tests write its topics themselves."""
+
+import re
+import threading
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from stream_topcat.desk.app import create_app
+from stream_topcat.desk.server import open_desk
+from stream_topcat.stream.publisher import Publisher
+from stream_topcat.stream.topics import ensure_topics
+from tests.support import changed, wait_until
+
+ORIGIN = {"Origin": "http://localhost"}
+
+
+class Editor:
+    """Signed in, and calling what the pages' scripts call."""
+
+    def __init__(self, app, name):
+        self.client = app.test_client()
+        self.client.post("/sign-in", data={"name": name}, headers=ORIGIN)
+
+    def call(self, name, status=200, **body):
+        response = self.client.post(f"/api/{name}", json=body, headers=ORIGIN)
+        assert response.status_code == status, response.text
+        return response.json
+
+    def deal(self):
+        """The next card's ticket and HTML."""
+        [html] = self.call("deal")["cards"]
+        return re.search(r'data-ticket="(\w+)"', html)[1], html
+
+    def page(self, path, /, **arguments):
+        """The page's visible text."""
+        response = self.client.get(path, query_string=arguments, follow_redirects=True)
+        assert response.status_code == 200, response.text
+        return " ".join(re.sub(r"<[^>]*>", " ", response.text).split())
+
+
+@pytest.fixture
+def settings(settings):
+    return changed(settings, partitions=1)
+
+
+@pytest.fixture
+def publisher(settings):
+    ensure_topics(settings)
+    with Publisher(settings) as publisher:
+        yield publisher
+
+
+@pytest.fixture
+def running_desk(settings):
+    """`with running_desk() as sign_in:` gives a function that signs an editor in to a caught-up desk."""
+
+    @contextmanager
+    def run():
+        with open_desk(settings) as desk:
+            stop, app = threading.Event(), create_app(desk)
+            thread = threading.Thread(target=desk.follower.run, args=(stop,))
+            thread.start()
+            try:
+                wait_until(lambda: desk.follower.ready or not thread.is_alive(), "the desk", timeout=240)
+                yield lambda name="editor-1": Editor(app, name)
+            finally:
+                stop.set()
+                thread.join()
+
+    return run
+
+
+@pytest.fixture
+def sign_in(running_desk):
+    """Starts the desk at the first call, so that it has read all that the test published before."""
+    with ExitStack() as stack:
+        started = []
+
+        def sign_in(name="editor-1"):
+            if not started:
+                started.append(stack.enter_context(running_desk()))
+            return started[0](name)
+
+        yield sign_in

@@ -1,0 +1,188 @@
+"""The desk against the topics alone, as any other tool might write and read them."""
+
+import re
+
+import pytest
+
+from stream_topcat.desk.dashboard import ENOUGH_AUDITS, wilson_interval
+from stream_topcat.desk.editing import now
+from stream_topcat.errors import TopcatError
+from stream_topcat.records import (
+    Alternative,
+    Answer,
+    Audited,
+    Entry,
+    Label,
+    Offer,
+    Operation,
+    Prediction,
+    Reason,
+    Retraction,
+    ReviewTask,
+    Source,
+    Status,
+    TaxonomyChange,
+    offer_key,
+)
+from stream_topcat.stream.publisher import Outgoing
+from stream_topcat.stream.reader import read_all
+from tests.support import wait_until
+
+NAMES = ["Kettles", "Lamps", "Sofas", "Rugs", "Cups"]
+GUESSES = tuple(Alternative(name, name, 0.5 / rank) for rank, name in enumerate(NAMES, 1))
+
+
+@pytest.fixture(autouse=True)
+def categories(publisher):
+    publisher.publish([TaxonomyChange(Operation.LOAD, entries=tuple(map(Entry, NAMES)))])
+
+
+@pytest.fixture
+def log(settings, publisher):
+    return lambda: [publisher.codec.event(m) for m in read_all(settings, settings.topics.labels)][1:]
+
+
+@pytest.fixture
+def predict(settings, publisher):
+    def write(title, offer_id, status=Status.AUTO, store="shop-a"):
+        offer = Offer(title or "", store=store, offer_id=offer_id)
+        prediction = Prediction(offer, Answer("Kettles", "Kettles", 0.9, status), time=now())
+        value = publisher.codec.encode(prediction) if title else None
+        publisher.write([Outgoing(settings.topics.predictions, offer_key(store, offer_id), value)])
+
+    return write
+
+
+def task(title, offer_id="1", store="shop-a", reason=Reason.UNSURE, audited=None):
+    return ReviewTask(Offer(title, 9.5, store, offer_id), reason, GUESSES, audited, opened_at=now())
+
+
+def audits(right, wrong):
+    answer = Audited("Kettles", 0.99, Status.AUTO)
+    return [
+        Label(Offer(f"kettle {n}", offer_id=str(n)), name, "editor-1", Source.AUDIT, now(), audited=answer)
+        for n, name in enumerate(["Kettles"] * right + ["Lamps"] * wrong)
+    ]
+
+
+def test_a_decision_labels_each_store_once_and_hides_the_card_until_it_is_undone(publisher, sign_in, log):
+    publisher.publish([task("Kettle"), task("Kettle", "2"), task("kettle", store="shop-b")])
+    editor, other = sign_in(), sign_in("editor-2")
+    decision = {"tickets": [editor.deal()[0]], "category": "Lamps"}
+    other.call("decide", 410, **decision)
+    editor.call("decide", 400, **decision | {"category": "Lmps"})
+    saved = editor.call("decide", **decision)
+    assert editor.call("decide", **decision) == saved == {"action": saved["action"], "offers": 3}
+    labels = log()
+    assert sorted(label.offer.store for label in labels) == ["shop-a", "shop-b"]
+    assert {(x.editor, x.category, x.action) for x in labels} == {("editor-1", "Lamps", saved["action"])}
+    wait_until(lambda: other.call("deal") == {"cards": [], "open": 0, "skipped": 0})
+
+    other.call("undo", action=saved["action"], editor="editor-1")
+    assert {(x.label_id, x.editor) for x in log()[2:]} == {(label.id, "editor-2") for label in labels}
+    assert "Settles 3 offers" in wait_until(lambda: other.call("deal")["cards"])[0]
+
+
+def test_an_audit_hides_the_models_answer_and_its_label_carries_it(publisher, sign_in, log):
+    answer = Audited("Kettles", 0.99, Status.AUTO)
+    publisher.publish(task("Kettle", str(n), reason=Reason.AUDIT, audited=answer) for n in range(20))
+    editor = sign_in()
+    cards = [editor.deal() for _ in range(20)]
+    assert len({re.search('data-category="(.*?)"', html)[1] for _, html in cards}) > 1
+    assert not any(sign in html for _, html in cards for sign in ("%", "Enter", "clue", "first"))
+    editor.call("decide", tickets=[cards[0][0]], category="Lamps")
+    assert [(label.source, label.audited) for label in log()] == [(Source.AUDIT, answer)]
+
+
+def test_the_desk_closes_a_suspect_and_an_undo_reopens_it(settings, publisher, sign_in):
+    suspect = task("Kettle", reason=Reason.SUSPECT)
+    publisher.publish([Label(suspect.offer, "Rugs", source=Source.IMPORT)])
+    publisher.write([Outgoing(settings.topics.review, b"%suspect/shop-a/1", publisher.codec.encode(suspect))])
+    editor = sign_in()
+    ticket, html = editor.deal()
+    assert re.search(r"Labelled as</dt><dd><bdi>Rugs", html)
+    editor.call("undo", action=editor.call("decide", tickets=[ticket], category="Kettles")["action"])
+    assert [publisher.codec.review_task(m) for m in read_all(settings, settings.topics.review)] == [
+        suspect,
+        None,
+        suspect,
+    ]
+
+
+def test_search_and_counts_follow_retitles_and_deletes_in_any_script(predict, sign_in):
+    for number, title in enumerate(
+        ["Crème Brûlée Torch", "不鏽鋼電熱水壺", "Old Name", "Gone", 'A "NEAR" OR*']
+    ):
+        predict(title, f"sku-{number}")
+    editor = sign_in()
+    predict("New Name", "sku-2", Status.REVIEW)
+    predict(None, "sku-3")
+    wait_until(lambda: "75.0% of 4 offers" in editor.page("/dashboard"))
+    found = {"brulee cre": "Torch", "水壺": "不鏽鋼", "sku-2": "New Name", '"near" OR*': "NEAR"}
+    for query, title in found.items():
+        assert title in editor.page("/catalogue", q=query)
+    for query in ["old", "gone", "壺水", '"', "\0("]:
+        assert "No offer matches" in editor.page("/catalogue", q=query)
+    assert "Torch" not in editor.page("/catalogue", state="review", path="Kettles", store="shop-a")
+
+
+@pytest.mark.parametrize("harm", ["none", "cache deleted", "cache damaged", "snapshot deleted"])
+def test_a_restart_shows_the_same_pages_whatever_became_of_the_cache(
+    settings, publisher, predict, running_desk, harm
+):
+    labels = [Label(Offer(t, store="shop-a", offer_id=t), "Rugs", "editor-2", time=5, id=t) for t in "ab"]
+    publisher.publish([task("a", "a"), task("b", "b"), *labels, Retraction("a")])
+    predict("Steel Kettle", "1")
+    pages = ["/history", "/catalogue", "/taxonomy"]
+    with running_desk() as sign_in:
+        before = [sign_in().page(page) for page in pages]
+    [cache], [snapshot] = settings.state_dir.rglob("cache.sqlite"), settings.state_dir.rglob("*.snapshot")
+    if harm == "cache damaged":
+        cache.write_bytes(cache.read_bytes()[:9000])
+    elif harm != "none":
+        (cache if harm == "cache deleted" else snapshot).unlink()
+    with running_desk() as sign_in:
+        editor = sign_in()
+        assert [editor.page(page) for page in pages] == before
+        assert "Undone" in before[0]
+        assert editor.call("deal")["open"] == 1
+        editor.call("undo", action="b", editor="editor-2")
+        wait_until(lambda: editor.call("deal")["open"] == 2)
+
+
+def test_precision_is_unverified_until_there_are_enough_audits(publisher, sign_in):
+    labels = audits(right=ENOUGH_AUDITS - 6, wrong=6)
+    publisher.publish(labels[:-1])
+    editor = sign_in()
+    assert "Unverified" in editor.page("/dashboard")
+    publisher.publish(labels[-1:])
+    page = wait_until(lambda: "below target" in (page := editor.page("/dashboard")) and page)
+    assert "80.0% below target" in page
+    assert "interval is 62.7% to 90.5%" in page
+    assert "Kettles Lamps 6" in page
+    assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)  # Newcombe's example
+
+
+def test_bad_records_and_requests_get_an_answer_and_stop_nothing(settings, publisher, running_desk, sign_in):
+    publisher.write(Outgoing(topic, b"a/1", b"rubbish") for topic in settings.topics)
+    publisher.publish([task("Kettle"), Label(Offer("Kettle", None, "shop-a", "1"), "Lmps", "editor-2")])
+    editor = sign_in()
+    assert "Kettle" in editor.deal()[1]
+    assert "Refused: unknown category" in editor.page("/history", before="9" * 30)
+    assert "All categories" in editor.page("/taxonomy", path="Nowhere", start="x")
+    assert "tickets" in editor.call("decide", 400, tickets=[])["error"]
+    assert "delisted" in editor.call("correct", 400, store="shop-a", offer_id="9", category="Rugs")["error"]
+    assert "exists already" in editor.call("taxonomy", 400, operation="add", target="Rugs")["error"]
+    with pytest.raises(TopcatError, match="another desk"), running_desk():
+        pass
+
+
+def test_nothing_is_shown_or_changed_without_a_name_or_from_another_site(sign_in):
+    client = sign_in().client
+    assert "default-src 'none'" in client.get("/").headers["Content-Security-Policy"]
+    assert client.get("/", headers={"Host": "other.example"}).status_code == 403
+    assert client.post("/api/deal", headers={"Origin": "http://other.example"}).status_code == 403
+    client.post("/sign-out", headers={"Origin": "http://localhost"})
+    assert client.get("/history").location == "/sign-in"
+    assert client.get("/api/categories").status_code == 401
+    assert client.get("/readyz", headers={"Host": "192.0.2.7"}).status_code == 200
