@@ -1,8 +1,10 @@
 """Which column holds which field, by Google's, Shopify's and WooCommerce's names or the user's own."""
 
+import functools
 import operator
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -33,9 +35,11 @@ _FIRST_FILLED = ("id", "price", "store_category")
 """Fields that fall back on their next name in a row where the better one is empty."""
 
 
+@functools.lru_cache(maxsize=4096)
 def _plain(name: Any) -> str:
+    """Without case or punctuation, Google's `g:`, or the unit in `Price (EUR)`."""
     name = unicodedata.normalize("NFKC", str(name or "")).casefold().strip().removeprefix("g:")
-    return re.sub(r"^price\s*[(\[].*|[\W_]+", lambda match: "price" if match[0][0] == "p" else "", name)
+    return "price" if re.match(r"price\s*[(\[]", name) else re.sub(r"[\W_]+", "", name)
 
 
 _KNOWN = {field: [_plain(name) for name in names] for field, names in KNOWN_NAMES.items()}
@@ -56,11 +60,13 @@ class Columns:
         chosen = {field: self._named(name, header, names) for field, name in self.chosen.items()}
         taken = {place for places in chosen.values() for place in places}
         known = _KNOWN | {"category": _KNOWN["category"] if self.labelled else []}
-        if _is_shopify(names):  # WooCommerce has a Type too, which is no category
+        if _handle(names) is not None:  # WooCommerce has a Type too, which is no category
             known["store_category"] = [*known["store_category"], "type"]
-        found = {}
+        found, where = {}, defaultdict(list)
+        for place, name in enumerate(names):
+            where[name].append(place)
         for field, wanted in known.items():
-            places = [i for want in wanted for i, name in enumerate(names) if name == want and i not in taken]
+            places = [place for name in wanted for place in where.get(name, ()) if place not in taken]
             found[field] = chosen.get(field, places if field in _FIRST_FILLED else places[:1])
             taken.update(found[field])  # so that a label is never evidence for itself
         return found
@@ -97,7 +103,7 @@ class Layout:
         self.header, self.width = header, len(header)
         self.places = columns.places(header)
         names = [_plain(name) for name in header]
-        self.shopify = _is_shopify(names)
+        self.handle = _handle(names)
         self.category_column = "".join(names[place] for place in self.places["category"])
         self.title_column = "".join(header[place] for place in self.places["title"])
         self.ends_unread = not any(self.width - 1 in places for places in self.places.values())
@@ -127,5 +133,6 @@ def listed(names: Iterable[str], most: int = 80) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
 
-def _is_shopify(names: list[str]) -> bool:
-    return "handle" in names or "urlhandle" in names
+def _handle(names: list[str]) -> int | None:
+    """The column that names the product in a Shopify export."""
+    return next((place for place, name in enumerate(names) if name in ("handle", "urlhandle")), None)

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import itertools
 import math
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -19,8 +20,9 @@ from stream_topcat.feeds.values import category_of, host_of, is_number, is_yes, 
 from stream_topcat.prices import Price, decimal_mark, parse_price
 from stream_topcat.records import MAX_FIELD_CHARS, Offer, check_offer
 
-_RECORDS_FOR_COLUMNS = 100
+_RECORDS_FOR_COLUMNS = 1_000
 _RECORDS_FOR_DECIMAL = 10_000
+_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
 
 
 class Row(NamedTuple):
@@ -78,17 +80,15 @@ class Feed:
 
     def _rows(self, columns: Columns, keyed: bool) -> Iterator[Row]:
         self.tally = tally = Tally()
-        last_id = None
         try:
             for line, layout, cells in _laid_out(self._checked(columns, keyed), columns):
                 try:
-                    row = self._row(line, layout, cells, columns.labelled, keyed, last_id)
+                    row = self._row(line, layout, cells, columns.labelled, keyed)
                 except Refused as error:
                     self.reject(line, str(error))
                     continue
                 if row:
                     tally.read += 1
-                    last_id = row.offer.offer_id
                     yield row
         except TopcatError as error:
             raise TopcatError(f"{self.path.name}: {error}") from error
@@ -108,31 +108,25 @@ class Feed:
                 raise TopcatError("no column names the store, and ids may clash with another's; give --store")
         return itertools.chain(first, records)
 
-    def _row(
-        self, line: int, layout: Layout, cells: list[Any], labelled: bool, keyed: bool, last_id: str | None
-    ) -> Row | None:
-        """None for a row that is no offer: a blank, the header again, a Shopify product's further rows."""
+    def _row(self, line: int, layout: Layout, cells: list[Any], labelled: bool, keyed: bool) -> Row | None:
+        """None for a blank row, and for the header again."""
         overflows = len(cells) > layout.width and any(map(str.strip, cells[layout.width :]))
         *values, price_cell = layout.pick(cells)
-        texts, short = _texts(values)
+        texts, sound = _texts(values)
         title, offer_id, store, category, brand, store_category, currency, url, deleted, split = texts
-        gone = keyed and bool(deleted) and is_yes(deleted)
-        if not title and not gone:
-            if (layout.shopify and offer_id == last_id) or not any(map(text_of, cells)):
-                return None
-        elif title == layout.title_column and layout.repeats_header(cells):
+        if not title and not any(map(text_of, cells)):
+            return None
+        if title and title == layout.title_column and layout.repeats_header(cells):
             return None
         price = self._price(price_cell, line) if price_cell != "" else None
         if overflows and not (layout.ends_unread and (price or not layout.places["price"])):
             raise Refused("there are more values than columns; quote a value that holds the separator")
-        store = store or self._store or (url and host_of(url))
-        if keyed and not offer_id:
-            offer_id = _made_id(title, url)
-        if keyed and not store and not layout.places["store"] and layout.places["id"]:
-            raise Refused("neither a column nor a link names the store; give --store")
         amount, symbol = price or (None, "")
-        offer = Offer(title, amount, store, offer_id, brand, store_category, currency or symbol, url, gone)
-        if not (title and short):
+        store = store or self._store or (url and host_of(url))
+        offer = Offer(title, amount, store, offer_id, brand, store_category, currency or symbol, url)
+        if keyed:
+            offer = _keyed(offer, deleted, layout)
+        if not (title and sound):
             check_offer(offer)
         if labelled:
             category = category_of(category, layout.category_column)
@@ -167,12 +161,18 @@ class Feed:
 
 
 def _laid_out(records: Iterator[Record], columns: Columns) -> Iterator[tuple[int, Layout, list[Any]]]:
+    """Each record with its layout, less the rows that only add a variant or an image to a Shopify product."""
     layout_of = functools.lru_cache(maxsize=256)(lambda header: Layout(header, columns))
-    last = None
+    last, above = None, None
     for line, header, cells in records:
         if header is not last:
             last, layout = header, layout_of(header)
-        yield line, layout, cells
+        if layout.handle is not None and len(cells) > layout.handle:
+            same_product, above = cells[layout.handle] == above, cells[layout.handle]
+            if same_product and not layout.pick([*cells])[0]:
+                continue
+        if cells:
+            yield line, layout, cells
 
 
 def _texts(values: list[Any]) -> tuple[Iterator[str], bool]:
@@ -185,8 +185,14 @@ def _texts(values: list[Any]) -> tuple[Iterator[str], bool]:
     return map(str.strip if clean else text_of, values), clean and len(whole) <= MAX_FIELD_CHARS
 
 
-def _made_id(title: str, url: str) -> str:
-    """The same for every sending of the feed, in whatever order."""
-    if not title:
-        raise Refused("the row has neither an id nor a title")
-    return hashlib.blake2b(f"{title}\n{url}".encode(), digest_size=10).hexdigest()
+def _keyed(offer: Offer, deleted: str, layout: Layout) -> Offer:
+    """The offer with a key that is its own, and the same on every sending of the feed."""
+    if not offer.store and not layout.places["store"] and layout.places["id"]:
+        raise Refused("neither a column nor a link names the store; give --store")
+    if _ROUNDED_ID.fullmatch(offer.offer_id):
+        raise Refused(f"a spreadsheet has rounded the id to {offer.offer_id}; save that column as text")
+    if not offer.offer_id:
+        check_offer(offer)
+        digest = hashlib.blake2b(f"{offer.title}\n{offer.url}".encode(), digest_size=10)
+        offer = offer._replace(offer_id=digest.hexdigest())
+    return offer._replace(deleted=True) if deleted and is_yes(deleted) else offer

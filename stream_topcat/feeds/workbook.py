@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 import openpyxl
+from openpyxl.utils.escape import unescape
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.feeds.layout import Columns, listed
@@ -61,7 +62,7 @@ def _rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
 
 
 def _shown(cell: Any) -> Any:
-    """The value, with the leading zeros that a format such as `00000` shows."""
+    """The value, with the leading zeros that a format such as `00000` shows, and `_x000D_` unescaped."""
     if type(cell.value) is int and cell.has_style and not (digits := cell.number_format).strip("0"):
         return str(cell.value).zfill(len(digits))
-    return cell.value
+    return unescape(cell.value) if isinstance(cell.value, str) and "_x00" in cell.value else cell.value

@@ -7,6 +7,7 @@ mug,Blue mug,Acme,Kitchen > Mugs,Cups,M-1,5.00,a.jpg
 mug,,,,,M-2,6.00,
 mug,,,,,,,b.jpg
 hat,Sun hat,Acme,Uncategorized,,H-1,9.00,
+hat,,,,,H-2,9.00,
 lost,,,,,L-1,1.00,
 """
 WOOCOMMERCE = r"""ID,Type,SKU,Name,Regular price,Sale price,Categories
@@ -24,11 +25,12 @@ def test_a_shopify_product_is_one_offer_whatever_its_variants_and_images(read):
         Offer("Blue mug", 5, "", "mug", "Acme", "Cups"),
         Offer("Sun hat", 9, "", "hat", "Acme"),
     ]
-    assert result.rejected == {6: "the title is empty"}
+    assert result.rejected == {7: "the title is empty"}
 
 
 def test_shopifys_uncategorized_is_no_label(read):
-    assert [row.category for row in read(SHOPIFY, labelled=True).rows] == ["Kitchen > Mugs"]
+    result = read(SHOPIFY, labelled=True)
+    assert ([row.category for row in result.rows], list(result.rejected)) == (["Kitchen > Mugs"], [5, 7])
 
 
 def test_woocommerce_falls_back_on_the_sku_and_the_sale_price(read):
@@ -102,6 +104,11 @@ def test_ids_with_no_store_are_not_sent_until_the_store_is_named(read):
     with pytest.raises(TopcatError, match="--store"):
         read("id,title\n1,Mug\n", keyed=True)
     assert read("id,title\n1,Mug\n", keyed=True, store="shop-a").offers == [Offer("Mug", None, "shop-a", "1")]
+
+
+def test_an_id_that_a_spreadsheet_has_rounded_is_not_sent(read):
+    result = read("id,title\n4.00638E+12,Mug\n4E12,Cup\n", keyed=True, store="shop-a")
+    assert result.ids == ["4E12"] and "rounded" in result.rejected[2]
 
 
 def test_a_delete_needs_only_its_id(read):
