@@ -74,7 +74,7 @@ def _fit_to_send(feed: "Feed") -> Iterator["Offer"]:
 
 
 def _taxonomy(settings: "Settings") -> "Taxonomy":
-    """The log's taxonomy, which the caller may change. An empty log needs no model."""
+    """The log's taxonomy. An empty log needs no model."""
     from stream_topcat.stream.cluster import Cluster
     from stream_topcat.stream.topics import ensure_topics
     from stream_topcat.taxonomy import Taxonomy
@@ -88,15 +88,11 @@ def _taxonomy(settings: "Settings") -> "Taxonomy":
 
 def _labels(feed: "Feed", taxonomy: "Taxonomy", editor: str) -> Iterator["Label"]:
     """A row that the replicas would refuse is reported here, with its line, and stays out of the log."""
+    from stream_topcat.feeds.taxonomies import admitted
     from stream_topcat.records import Label, Source
     from stream_topcat.stream.codec import MAX_URL_CHARS
 
     time = now()
-    for offer, category, _, line in feed.labelled():
-        try:
-            taxonomy.admit(category)
-        except Refused as error:
-            feed.reject(line, str(error))
-        else:
-            offer = offer if len(offer.url) <= MAX_URL_CHARS else offer._replace(url="")
-            yield Label(offer, category, editor, Source.IMPORT, time)
+    for offer, category, *_ in admitted(feed.labelled(), taxonomy, feed.reject):
+        offer = offer if len(offer.url) <= MAX_URL_CHARS else offer._replace(url="")
+        yield Label(offer, category, editor, Source.IMPORT, time)

@@ -142,7 +142,8 @@ class ClusterSettings(BaseModel):
         if not isinstance(given, dict):
             raise ValueError("it must be a table of librdkafka settings")
         flat = dict(_flattened(given))
-        for name, value in flat.items():
+        for key, value in flat.items():
+            name = key.removeprefix("topic.")  # librdkafka reads both alike
             if name in RESERVED:
                 raise ValueError(f"{name} cannot be set: {RESERVED[name]}")
             if name in PROMISED and value.lower() != PROMISED[name] and (name, value) != ("acks", "-1"):

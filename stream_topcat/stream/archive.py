@@ -55,17 +55,16 @@ def write_archive(file: IO[bytes], events: Iterable[Event]) -> int:
 def read_archive(path: Path) -> Iterator[Event]:
     with path.open("rb") as file:
         try:
-            blocks = fastavro.block_reader(file)
-            version = int(blocks.metadata[_FORMAT_KEY])
+            records = fastavro.reader(file)
+            version = int(records.metadata[_FORMAT_KEY])
         except Exception:  # fastavro raises many types on bad input
             raise TopcatError(f"{path} was not written by `stream-topcat export labels`") from None
         if version > LABEL_FORMAT:
             raise TopcatError(f"{path} has format {version}; upgrade stream-topcat")
         try:
-            writer = WriterSchema(blocks.writer_schema)
-            for block in blocks:
-                for _ in range(block.num_records):
-                    yield fields.event(writer.conformed(writer.read_next(block.bytes_), Kind.LABEL))
+            writer = WriterSchema(records.writer_schema)
+            for record in records:
+                yield fields.event(writer.conformed(record, Kind.LABEL))
         except Exception as error:
             raise TopcatError(f"{path} is damaged: {str(error) or type(error).__name__}") from None
 

@@ -57,7 +57,7 @@ def _topics(
 
 
 def _command(settings: Settings, new: NewTopic) -> str:
-    configs = "".join(f" --config {key}={value}" for key, value in new.config.items())
+    configs = "".join(f" --config {key}={value}" for key, value in (new.config or {}).items())
     return (
         f"kafka-topics.sh --bootstrap-server {settings.bootstrap_servers} --create --topic {new.topic} "
         f"--partitions {new.num_partitions} --replication-factor {new.replication_factor}{configs}"

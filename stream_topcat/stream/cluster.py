@@ -1,5 +1,6 @@
 """Questions to the cluster. Each is answered, or raises `TopcatError`, within `timeout_seconds`."""
 
+import functools
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
@@ -44,7 +45,8 @@ class Cluster:
             if error.code() != KafkaError._ALL_BROKERS_DOWN:
                 last_error["connection"] = error
 
-        self._admin = clients.admin(settings, {"error_cb": note})
+        self._connect = functools.partial(clients.admin, settings, {"error_cb": note})
+        self._admin = self._connect()
 
     def brokers(self) -> int:
         def count(timeout: float) -> int:
@@ -148,6 +150,7 @@ class Cluster:
             if time.monotonic() >= deadline:
                 raise self._unreachable() if self._last_error else failure
             time.sleep(_RETRY_SECONDS)
+            self._admin = self._connect()  # the old client would go on answering from its cache
 
     def _result(self, future: Future[Any], harmless: int | None = None) -> Any:
         """Waits, but not for the timeout if the credentials are refused. A harmless error gives None."""

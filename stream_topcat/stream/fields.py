@@ -1,7 +1,7 @@
 """Our records as the fields of our schemas, and back."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from stream_topcat.errors import Refused
@@ -136,7 +136,7 @@ def review_task(fields: Fields) -> ReviewTask:
 
 
 def dead_letter(fields: Fields) -> DeadLetter:
-    return DeadLetter(**fields | {"headers": tuple((h["name"], h["value"]) for h in fields["headers"])})
+    return DeadLetter(**fields)._replace(headers=tuple((h["name"], h["value"]) for h in fields["headers"]))
 
 
 def _alternatives(items: list[Fields]) -> tuple[Alternative, ...]:
@@ -147,7 +147,7 @@ def _audited(fields: Fields | None) -> Audited | None:
     return Audited(fields["category"], fields["confidence"], Status(fields["status"])) if fields else None
 
 
-FROM_FIELDS = {
+FROM_FIELDS: dict[Kind, Callable[[Fields], Record]] = {
     Kind.OFFER: offer,
     Kind.PREDICTION: prediction,
     Kind.REVIEW_TASK: review_task,

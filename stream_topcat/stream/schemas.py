@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import fastavro
 from fastavro.schema import load_schema, to_parsing_canonical_form
@@ -61,18 +61,14 @@ class WriterSchema:
     def read(self, body: bytes, kind: Kind | None = None) -> Any:
         """The one value in `body`; with `kind`, as the fields of today's schema."""
         stream = io.BytesIO(body)
-        value = self.read_next(stream)
-        if extra := len(body) - stream.tell():
-            raise Refused(f"the body does not fit its schema: {extra:,} bytes are left over")
-        return self.conformed(value, kind) if kind else value
-
-    def read_next(self, stream: IO[bytes]) -> Any:
         try:
             holder: Any = fastavro.schemaless_reader(stream, self._parsed, handle_unicode_errors="replace")
         except Exception as error:  # fastavro raises a dozen types on bad input
             cause = "it ends too early" if isinstance(error, EOFError) else str(error)[:200]
             raise Refused(f"the body does not fit its schema: {cause}") from None
-        return holder["body"]
+        if extra := len(body) - stream.tell():
+            raise Refused(f"the body does not fit its schema: {extra:,} bytes are left over")
+        return self.conformed(holder["body"], kind) if kind else holder["body"]
 
     def conformed(self, value: Any, kind: Kind) -> dict[str, Any]:
         """Today's fields. Another version's are matched by name, given their defaults and checked."""

@@ -1,14 +1,17 @@
 """Records in a user's own schema, as offers."""
 
 import math
+from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 from uuid import UUID
 
 from stream_topcat.errors import Refused
 from stream_topcat.records import Offer
 from stream_topcat.settings.cluster import OfferField, SourceSettings
+
+Value = TypeVar("Value")
 
 _MILLISECONDS = {"s": 1_000, "ms": 1, "us": Decimal("1e-3"), "ns": Decimal("1e-6")}
 
@@ -20,24 +23,42 @@ class Mapping:
         self._deleted = {value.lower() for value in settings.deleted_values}
 
     def offer(self, record: Any) -> Offer:
-        values = {name: pick(record, path) for name, path in self._paths.items()}
-        deleted = str(values.pop("deleted")).lower() in self._deleted
-        values["store"] = self.settings.store or None if values["store"] in (None, "") else values["store"]
-        for name in ("store", "offer_id") if deleted else ("store", "offer_id", "title"):
-            if values[name] is None:
-                raise Refused(f"no {name} at {self._paths[name]!r}; the record has {_outline(record)}")
-        price, currency = self._price(values.pop("price"))
-        updated_at = self._time(values.pop("updated_at"))
-        texts = {name: _text(name, value) for name, value in values.items()}
-        texts["currency"] = texts["currency"] or currency
-        return Offer(price=price, deleted=deleted, updated_at=updated_at, **texts)
+        deleted = str(pick(record, self._paths["deleted"])).lower() in self._deleted
+        price, currency = self._optional(record, "price", self._price)
+        return Offer(
+            title=self._needed(record, "title", "" if deleted else None),
+            store=self._needed(record, "store", self.settings.store or None),
+            offer_id=self._needed(record, "offer_id"),
+            price=price,
+            brand=self._optional(record, "brand", _text),
+            store_category=self._optional(record, "store_category", _text),
+            currency=self._optional(record, "currency", _text) or currency,
+            url=self._optional(record, "url", _text),
+            deleted=deleted,
+            updated_at=self._optional(record, "updated_at", self._time),
+        )
 
     def identity(self, key: Any) -> tuple[str, str]:
         """The store and offer id within a decoded Avro key."""
         found = {name: _text(name, pick(key, path)) for name, path in self.settings.key_fields.items()}
         return found.get("store") or self.settings.store, found.get("offer_id", "")
 
-    def _price(self, value: Any) -> tuple[float | None, str]:
+    def _needed(self, record: Any, name: str, default: str | None = None) -> str:
+        value = pick(record, self._paths[name])
+        if value is None and default is None:
+            raise Refused(f"no {name} at {self._paths[name]!r}; the record has {_outline(record)}")
+        return _text(name, value) or default or ""
+
+    def _optional(self, record: Any, name: str, convert: Callable[[str, Any], Value]) -> Value:
+        """A field that was not mapped, and merely shares a name with ours, costs no offer."""
+        try:
+            return convert(name, pick(record, self._paths[name]))
+        except Refused:
+            if name in self.settings.fields:
+                raise
+            return convert(name, None)
+
+    def _price(self, name: str, value: Any) -> tuple[float | None, str]:
         """A price that cannot be read leaves the offer without one."""
         currency = ""
         if isinstance(value, str):
@@ -47,11 +68,11 @@ class Mapping:
         if value is None:
             return None, currency
         if not isinstance(value, int | float | Decimal):
-            raise Refused(f"the price is not a number or text; it has {_outline(value)}")
+            raise Refused(f"{name} is not a number or text; it has {_outline(value)}")
         price = float(value) / self.settings.price_divisor
         return price if math.isfinite(price) else None, currency
 
-    def _time(self, value: Any) -> int | None:
+    def _time(self, name: str, value: Any) -> int | None:
         if value is None or value == "":
             return None
         try:
@@ -63,7 +84,7 @@ class Mapping:
         except (ArithmeticError, TypeError, ValueError):
             time = None
         if time is None or time.bit_length() > 63:
-            raise Refused(f"updated_at is not a time: {str(value)[:100]!r}")
+            raise Refused(f"{name} is not a time: {str(value)[:100]!r}")
         return time
 
 

@@ -60,10 +60,10 @@ def model_status(settings: Settings, learner: "Learner") -> Iterator[Finding]:
         yield Finding(Level.NOTE, "auto", "no answer is auto until imports or audits support a threshold")
     else:
         yield Finding(Level.OK, "auto", f"from a confidence of {stats.threshold:.3f}")
-    yield _precision(stats.audits_right, stats.audits, settings.target_precision)
+    yield precision_finding(stats.audits_right, stats.audits, settings.target_precision)
 
 
-def _precision(right: int, audits: int, target: float) -> Finding:
+def precision_finding(right: int, audits: int, target: float) -> Finding:
     if audits < _FEWEST_AUDITS:
         return Finding(Level.NOTE, "precision", f"unverified: {audits} audits of auto answers so far")
     # A problem only when chance is no excuse: two standard errors below the target.
