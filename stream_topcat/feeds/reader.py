@@ -20,7 +20,7 @@ from stream_topcat.feeds.values import category_of, host_of, is_number, is_yes, 
 from stream_topcat.prices import Price, decimal_mark, parse_price
 from stream_topcat.records import MAX_FIELD_CHARS, Offer, check_offer
 
-_RECORDS_FOR_COLUMNS = 1_000
+_RECORDS_FOR_COLUMNS = 100
 _RECORDS_FOR_DECIMAL = 10_000
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
 
