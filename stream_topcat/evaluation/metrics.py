@@ -32,6 +32,11 @@ def hits(truth: Truth, predicted: Predicted) -> NDArray[np.bool_]:
     return np.array([t == p for t, p in zip(truth, predicted, strict=True)], np.bool_)
 
 
+def share(flags: ArrayLike) -> float | None:
+    """The share that is true, or None of nothing."""
+    return float(np.mean(flags)) if np.size(flags) else None
+
+
 def micro_f1(truth: Truth, predicted: Predicted) -> float:
     """With one category an offer, this is accuracy."""
     return float(hits(truth, predicted).mean())

@@ -1,0 +1,224 @@
+"""Plays a catalogue through a model and its routing, day by day, with simulated editors and no Kafka."""
+
+import functools
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from stream_topcat.errors import TopcatError
+from stream_topcat.evaluation import metrics, systems
+from stream_topcat.evaluation.compare import Scored
+from stream_topcat.evaluation.drift import Kind, invent
+from stream_topcat.evaluation.labelled import Fold, Labelled, own_folds
+from stream_topcat.evaluation.systems.base import Progress
+from stream_topcat.evaluation.systems.topcat import guesses
+from stream_topcat.model import Model
+from stream_topcat.records import Answer, Audited, Event, Label, Offer, Reason, Source, Status
+
+DAY = 86_400_000
+START = 19_000 * DAY
+MOST_HELD_OUT = 10_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    drift: Kind = Kind.SPLIT
+    days: int = 60
+    drift_day: int | None = None
+    """By default after a third of the days."""
+    changes: int = 3
+    """How many pairs of categories drift."""
+    history: float = 0.5
+    """The share of the training rows that is imported first. The rest arrives over the days."""
+    budget: int | None = None
+    """Labels a day, audits included. By default a fifth of a day's offers."""
+    delay_days: int = 1
+    audit_rate: float = 0.01
+    checkpoints: int = 20
+    seed: int = 0
+
+
+class Player(Protocol):
+    def learn(self, offers: Sequence[Offer], categories: Sequence[str], time: int = 0) -> Any: ...
+    def apply(self, events: Sequence[Event]) -> Any: ...
+    def predict(self, offers: Sequence[Offer]) -> list[Answer]: ...
+
+
+class Checkpoint(NamedTuple):
+    """How the held-out offers are answered on the morning of a day. None is a share of no offers."""
+
+    day: int
+    labels: int
+    affected_labels: int
+    """Since the drift."""
+    accuracy: float | None
+    affected_accuracy: float | None
+    other_accuracy: float | None
+    auto_share: float | None
+    auto_precision: float | None
+
+
+class Run(NamedTuple):
+    system: str
+    checkpoints: list[Checkpoint]
+    last: Scored
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "system": self.system,
+            "micro_f1": self.checkpoints[-1].accuracy,
+            "checkpoints": [checkpoint._asdict() for checkpoint in self.checkpoints],
+        }
+
+
+class Scenario:
+    """What happens on each day. It is the same for every player."""
+
+    def __init__(self, data: Labelled, plan: Plan, fold: Fold | None = None) -> None:
+        self.data, self.drift = data, invent(plan.drift, data, plan.changes)
+        self.drift_day = plan.days // 3 if plan.drift_day is None else plan.drift_day
+        if not 0 <= self.drift_day < plan.days:
+            raise TopcatError(f"the drift must fall within the {plan.days} days, not on day {self.drift_day}")
+        random = np.random.default_rng(plan.seed)
+        train, test = (random.permutation(rows).tolist() for rows in fold or own_folds(data)[0])
+        imported = {row for row in train[: int(plan.history * len(train))] if self.drift.before[row]}
+        self.history, self.held_out = sorted(imported), test[:MOST_HELD_OUT]
+        self.arrivals: list[list[int]] = [[] for _ in range(plan.days)]
+        traffic = [row for row in train if row not in imported]
+        first_days = [0 if self.drift.before[row] else self.drift_day for row in traffic]
+        for row, day in zip(traffic, random.integers(np.array(first_days, int), plan.days), strict=True):
+            self.arrivals[day].append(row)
+        self.audited = random.random(len(data)) < plan.audit_rate
+        self.offers_a_day = len(traffic) / plan.days
+        self.budget = math.ceil(self.offers_a_day / 5) if plan.budget is None else plan.budget
+        self.plan = replace(plan, drift_day=self.drift_day, budget=self.budget)
+
+    def truth(self, row: int, day: int) -> str:
+        """Empty while the offer is not on sale."""
+        return self.data.categories[row] if day >= self.drift_day else self.drift.before[row] or ""
+
+    def offers(self, rows: Iterable[int]) -> list[Offer]:
+        return [self.data.offers[row] for row in rows]
+
+    def checkpoint_days(self) -> set[int]:
+        even = np.linspace(0, self.plan.days, self.plan.checkpoints + 1).round().astype(int).tolist()
+        return {*even, max(0, self.drift_day - 1), self.drift_day}
+
+    def describe(self) -> list[str]:
+        return [
+            f"{len(self.history):,} labels are imported, then about {self.offers_a_day:,.0f} offers arrive "
+            f"on each of {self.plan.days:,} days. Editors' budget: {self.budget:,} a day. "
+            f"Label delay in days: {self.plan.delay_days}. Audits: {100 * self.plan.audit_rate:g}%. "
+            f"Held out for measuring: {len(self.held_out):,} offers.",
+            *(f"Day {self.drift_day} ({self.plan.drift}): {line}" for line in self.drift.story),
+        ]
+
+
+def players(
+    data: Labelled, half_lives: Iterable[float], targets: Sequence[float], peer: bool
+) -> dict[str, Callable[[], Player]]:
+    """The model at each half-life and target, and Vowpal Wabbit at each target."""
+    found: dict[str, Callable[[], Player]] = {
+        f"topcat half-life={half_life:g} target={target:g}": functools.partial(Model, target, half_life)
+        for half_life in half_lives
+        for target in targets
+    }
+    for target in targets if peer else ():
+        wabbit = systems.load("online.OnlineWabbit")
+        found[f"vowpal-wabbit target={target:g}"] = functools.partial(wabbit, data.categories, target)
+    return found
+
+
+def replay(scenario: Scenario, name: str, player: Player, progress: Progress = lambda _: None) -> Run:
+    """`progress` advances by one step a day."""
+    history = scenario.history
+    player.learn(scenario.offers(history), [scenario.truth(row, -1) for row in history], time=START)
+    office, measured, checkpoints = _Office(scenario, player), scenario.checkpoint_days(), []
+    for day in range(scenario.plan.days + 1):
+        if day == scenario.drift_day:
+            office.announce(day)
+        if day in measured:
+            checkpoint, scored = office.measure(name, day)
+            checkpoints.append(checkpoint)
+        if day < scenario.plan.days:
+            office.work(day)
+            progress(1)
+    return Run(name, checkpoints, scored)
+
+
+class _Office:
+    """The review queue and its editors, who never err. They take audits, then splits, then the oldest."""
+
+    def __init__(self, scenario: Scenario, player: Player) -> None:
+        self.scenario, self.player = scenario, player
+        self.audits: deque[tuple[int, Audited | None]] = deque()
+        self.splits: deque[int] = deque()
+        self.unsure: deque[int] = deque()
+        self.automatic: list[int] = []
+        self.on_the_way: deque[list[tuple[int, Label]]] = deque([] for _ in range(scenario.plan.delay_days))
+        self.labels = self.affected_labels = 0
+
+    def announce(self, day: int) -> None:
+        """After a change of the taxonomy, all stored offers are scored again, as a replica's sweep does."""
+        if changes := self.scenario.drift.announcements:
+            self.player.apply([replace(change, time=START + day * DAY) for change in changes])
+            stored = [*self.splits, *self.unsure, *self.automatic]
+            self.splits, self.unsure, self.automatic = deque(), deque(), []
+            for row, answer in self._answers(stored):
+                self._route(row, answer)
+
+    def work(self, day: int) -> None:
+        for row, answer in self._answers(self.scenario.arrivals[day]):
+            if self.scenario.audited[row]:
+                self.audits.append((row, Audited(answer.category, answer.confidence, answer.status)))
+            else:
+                self._route(row, answer)
+        self.on_the_way.append([(row, self._label(row, day, audited)) for row, audited in self._tasks()])
+        arrived = self.on_the_way.popleft()
+        self.player.apply([label for _, label in arrived])
+        self.labels += len(arrived)
+        if day - self.scenario.plan.delay_days >= self.scenario.drift_day:
+            self.affected_labels += sum(self.scenario.drift.affected[row] for row, _ in arrived)
+
+    def measure(self, name: str, day: int) -> tuple[Checkpoint, Scored]:
+        scenario = self.scenario
+        rows = [row for row in scenario.held_out if scenario.truth(row, day)]
+        found = guesses(self.player.predict(scenario.offers(rows)))
+        scored = Scored(name, [scenario.truth(row, day) for row in rows], found, probabilities=True)
+        right, auto = scored.right, np.array(found.auto, np.bool_)
+        affected = np.array([scenario.drift.affected[row] for row in rows], np.bool_)
+        shares = map(metrics.share, (right, right[affected], right[~affected], auto, right[auto]))
+        return Checkpoint(day, self.labels, self.affected_labels, *shares), scored
+
+    def _answers(self, rows: list[int]) -> Iterable[tuple[int, Answer]]:
+        return zip(rows, self.player.predict(self.scenario.offers(rows)), strict=True)
+
+    def _route(self, row: int, answer: Answer) -> None:
+        if answer.status is Status.AUTO:
+            self.automatic.append(row)
+        else:
+            (self.splits if answer.reason is Reason.SPLIT else self.unsure).append(row)
+
+    def _tasks(self) -> list[tuple[int, Audited | None]]:
+        """A day's work. A task that the model has since become sure of costs nothing: a sweep closes it."""
+        budget = self.scenario.budget
+        tasks = [self.audits.popleft() for _ in range(min(budget, len(self.audits)))]
+        for queue in (self.splits, self.unsure):
+            while front := [queue.popleft() for _ in range(min(budget - len(tasks), len(queue)))]:
+                for row, answer in self._answers(front):
+                    if answer.status is Status.AUTO or (
+                        queue is self.splits and answer.reason is not Reason.SPLIT
+                    ):
+                        self._route(row, answer)
+                    else:
+                        tasks.append((row, None))
+        return tasks
+
+    def _label(self, row: int, day: int, audited: Audited | None) -> Label:
+        offer, category = self.scenario.data.offers[row], self.scenario.truth(row, day)
+        source = Source.AUDIT if audited else Source.EDITOR
+        return Label(offer, category, "editor-1", source, START + day * DAY, audited=audited)

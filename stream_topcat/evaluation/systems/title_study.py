@@ -1,0 +1,149 @@
+"""The title-only study: two Vowpal Wabbit learners on five feature sets."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from gensim.matutils import Sparse2Corpus
+from gensim.models import LdaModel, Word2Vec
+from scipy import sparse
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.preprocessing import normalize
+
+from stream_topcat.evaluation.systems.base import Matrix, Numbers, Peer, Progress, pairs, tracked, words
+from stream_topcat.evaluation.systems.classic import sum_by_category
+from stream_topcat.evaluation.systems.wabbit import Wabbit, examples
+from stream_topcat.records import Offer
+
+STUDY_CATEGORIES = 319
+
+
+@dataclass
+class Unigram(Peer):
+    """The title's words."""
+
+    tournament: bool
+    rate: float = 4.0
+    passes: int = 2
+
+    @property
+    def gives_probabilities(self) -> bool:  # type: ignore[override]
+        return not self.tournament
+
+    def _fit(self, offers: Sequence[Offer], labels: Numbers, progress: Progress) -> None:
+        self.vectoriser = CountVectorizer(analyzer=self._terms)
+        counts = self.vectoriser.fit_transform(offers)
+        self._prepare(offers, counts, labels)
+        progress(len(offers) // 2)
+        rows = self._features(counts)
+        self.wabbit = Wabbit(self.tournament, len(self.names), rows.shape[1], self.rate)
+        lessons = list(zip(examples(rows), labels.tolist(), strict=True)) * self.passes
+        for example, label in tracked(lessons, progress, len(offers) - len(offers) // 2):
+            self.wabbit.learn(example, label)
+
+    def _predict(self, offers: Sequence[Offer]) -> tuple[Numbers, Matrix | None]:
+        return self.wabbit.predict(self._features(self.vectoriser.transform(offers)))
+
+    def _terms(self, offer: Offer) -> list[str]:
+        return words(offer.title)
+
+    def _prepare(self, offers: Sequence[Offer], counts: Matrix, labels: Numbers) -> None:
+        """Learn whatever `_features` needs."""
+
+    def _features(self, counts: Matrix) -> Matrix:
+        return counts
+
+
+@dataclass
+class Bigram(Unigram):
+    """Words and word pairs."""
+
+    def _terms(self, offer: Offer) -> list[str]:
+        return (title := words(offer.title)) + pairs(title)
+
+
+@dataclass
+class MeanOfWords(Unigram):
+    """A title's features are the mean of its known words' vectors."""
+
+    rate: float = 2.0
+    passes: int = 1
+
+    def _prepare(self, offers: Sequence[Offer], counts: Matrix, labels: Numbers) -> None:
+        self.vectors = self._word_vectors(offers, counts, labels)
+
+    def _features(self, counts: Matrix) -> Matrix:
+        return normalize(counts, "l1") @ self.vectors
+
+    @abstractmethod
+    def _word_vectors(self, offers: Sequence[Offer], counts: Matrix, labels: Numbers) -> Matrix: ...
+
+
+@dataclass
+class MutualInformation(MeanOfWords):
+    """A word is on a category's list if log2(P(word, category) / P(word) P(category)) is above `bits`.
+
+    No word can reach 5 bits among 32 equal categories, so the bar is `bits` at the study's 319 categories
+    and moves with the logarithm of their number.
+    """
+
+    bits: float = 5.0
+
+    def _word_vectors(self, offers: Sequence[Offer], counts: Matrix, labels: Numbers) -> Matrix:
+        cells = sum_by_category(counts, labels, len(self.names)).T.tocoo()
+        by_word, by_category = np.bincount(cells.row, cells.data), np.bincount(cells.col, cells.data)
+        information = np.log2(cells.data * by_word.sum() / (by_word[cells.row] * by_category[cells.col]))
+        cells.data = 1.0 * (information > self.bits * math.log(len(self.names), STUDY_CATEGORIES))
+        return cells.tocsr()
+
+
+@dataclass
+class Topics(MeanOfWords):
+    """LDA with η = 0.01 and α = 50 over all topics. A word is divided among its topics."""
+
+    rate: float = 8.0
+    topics: int = 300
+    epochs: int = 1
+
+    def _word_vectors(self, offers: Sequence[Offer], counts: Matrix, labels: Numbers) -> Matrix:
+        lda = LdaModel(
+            Sparse2Corpus(counts, documents_columns=False),
+            id2word=dict(enumerate(self.vectoriser.get_feature_names_out())),
+            num_topics=self.topics,
+            alpha=50 / self.topics,
+            eta=0.01,
+            passes=self.epochs,
+            eval_every=None,
+            random_state=0,
+        )
+        shares = normalize(lda.state.sstats.T, "l1")
+        return sparse.csr_matrix(np.where(shares >= shares.mean(axis=1, keepdims=True), shares, 0))
+
+
+@dataclass
+class Embeddings(MeanOfWords):
+    """word2vec on the training titles: CBOW, hierarchical softmax, window 5.
+
+    The vectors are whitened. A linear learner can express the same with them, and finds it in one pass.
+    """
+
+    dimensions: int = 200
+    epochs: int = 40
+
+    def _word_vectors(self, offers: Sequence[Offer], counts: Matrix, labels: Numbers) -> Matrix:
+        model = Word2Vec(
+            [self._terms(offer) for offer in offers],
+            vector_size=self.dimensions,
+            window=5,
+            hs=1,
+            negative=0,
+            min_count=1,
+            epochs=self.epochs,
+            workers=1,  # more would make the result differ from run to run
+        )
+        vectors = model.wv[self.vectoriser.get_feature_names_out().tolist()]
+        whitener = PCA(0.99999, whiten=True, svd_solver="covariance_eigh")  # all but the axes that are empty
+        return whitener.fit(normalize(counts, "l1") @ vectors).transform(vectors)

@@ -1,0 +1,32 @@
+import csv
+
+import pytest
+
+from stream_topcat.evaluation.labelled import Labelled
+from stream_topcat.feeds.reader import Feed
+from stream_topcat.local.catalogue import Catalogue
+
+
+@pytest.fixture(scope="session")
+def catalogue_file(tmp_path_factory):
+    """1,500 generated offers in 12 categories, with a split column."""
+    path = tmp_path_factory.mktemp("evaluation") / "catalogue.csv"
+    Catalogue(categories=12).write_csv(path, 1_500)
+    return path
+
+
+@pytest.fixture(scope="session")
+def data(catalogue_file):
+    return Labelled.read(Feed(catalogue_file))
+
+
+@pytest.fixture
+def write(tmp_path):
+    """`write(header, rows)` gives the path of a CSV file."""
+
+    def write_csv(header, rows):
+        with (path := tmp_path / "rows.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([header.split(","), *rows])
+        return path
+
+    return write_csv
