@@ -3,15 +3,16 @@
 A bad record raises `Refused`. `Unavailable` means that it may be good, and must be tried again later.
 """
 
+import struct
 from typing import Any
 
 from confluent_kafka import Message
 
 from stream_topcat.errors import Refused
-from stream_topcat.records import DeadLetter, Event, Offer, Prediction, ReviewTask, check_offer
+from stream_topcat.records import DeadLetter, Event, Label, Offer, Prediction, ReviewTask, check_offer
 from stream_topcat.settings import Settings
 from stream_topcat.settings.cluster import SourceSettings
-from stream_topcat.stream import fields
+from stream_topcat.stream import bulk, fields
 from stream_topcat.stream.faults import Unavailable, UnknownSchema
 from stream_topcat.stream.framing import Framing, Headers, header
 from stream_topcat.stream.schemas import Kind, own
@@ -42,6 +43,13 @@ class Codec:
         return self.framing.current[kind]
 
     def encode(self, record: fields.Record) -> bytes:
+        try:
+            if isinstance(record, Offer):
+                return self.prefix(Kind.OFFER) + bulk.offer_body(record)
+            if isinstance(record, Label) and not record.audited:
+                return self.prefix(Kind.LABEL) + bulk.label_body(record)
+        except (AttributeError, OverflowError, TypeError, ValueError, struct.error):
+            pass  # the general writer names the field at fault
         kind, values = fields.to_fields(record)
         return self.prefix(kind) + own(kind).write(values)
 

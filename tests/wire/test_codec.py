@@ -27,6 +27,7 @@ from stream_topcat.records import (
 from stream_topcat.settings import Settings
 from stream_topcat.stream.codec import Codec, dead_letter_of, split_key
 from stream_topcat.stream.faults import Unavailable
+from stream_topcat.stream.fields import to_fields
 from stream_topcat.stream.schemas import Kind, schema
 from tests.support.wire import message, record, schema_file, single_object
 
@@ -82,6 +83,35 @@ def test_every_record_comes_back_as_it_was_written(kind, original):
 def test_a_bad_offer_is_refused_with_its_reason(value, reason):
     with pytest.raises(Refused, match=reason):
         CODEC.offer(message(value))
+
+
+LONGS, TEXTS = st.integers(-(2**63), 2**63 - 1), st.text() | st.just("é" * 9_000)
+OFFERS = st.builds(Offer, TEXTS, st.none() | st.floats(), *[TEXTS] * 6, st.booleans(), st.none() | LONGS)
+LABELS = st.builds(
+    Label,
+    OFFERS,
+    TEXTS,
+    TEXTS,
+    st.sampled_from(Source),
+    LONGS,
+    TEXTS,
+    st.sampled_from(Verdict),
+    TEXTS,
+    st.none(),
+)
+
+
+@budget(QUICK, max_examples=60)
+@given(OFFERS | LABELS)
+def test_the_fast_writer_gives_the_bytes_that_fastavro_gives(original):
+    kind, values = to_fields(original)
+    assert CODEC.encode(original) == single_object(schema(kind), values)
+
+
+@pytest.mark.parametrize("wrong", [{"title": None}, {"price": "2"}, {"updated_at": 2**63}, {"url": "\ud800"}])
+def test_a_record_that_does_not_fit_the_schema_is_refused_before_it_is_sent(wrong):
+    with pytest.raises(Refused, match="does not fit offer"):
+        CODEC.encode(OFFER._replace(**wrong))
 
 
 def test_a_title_cut_inside_a_character_is_repaired():
