@@ -1,0 +1,183 @@
+"""The model as a fold over the label log, with a snapshot on disk as its cache."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from importlib.metadata import version as package_version
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import structlog
+from confluent_kafka import Message
+
+from stream_topcat.errors import Refused, TopcatError
+from stream_topcat.model import Model
+from stream_topcat.records import Event, Outcome
+from stream_topcat.settings import Settings
+from stream_topcat.stream.cluster import Cluster
+from stream_topcat.stream.codec import Codec
+from stream_topcat.stream.faults import Gap, Unavailable
+from stream_topcat.stream.reader import Reader
+
+log = structlog.get_logger()
+
+_STEP_RECORDS = 1_000
+_RETRY_SECONDS = 2
+_SNAPSHOT_RECORDS = 10_000
+
+
+class Folded(NamedTuple):
+    offset: int
+    event: Event | None
+    """None for a record that cannot be read."""
+    outcome: Outcome
+
+
+class Learner:
+    """Follows the label log in bounded steps. The topics must exist. Not thread-safe.
+
+    The default snapshot is shared by every process on the host: any offset of one log is a valid start.
+    """
+
+    def __init__(self, settings: Settings, snapshot: Path | None = None) -> None:
+        self._settings = settings
+        self._topic = settings.topics.labels
+        self._snapshot = snapshot or settings.state_dir / f"{self._topic}.snapshot"
+        self._codec = Codec(settings)
+        self.model = Model(**settings.model_options())
+        self.version = 0
+        """The offset after the last record folded."""
+        self.refused = 0
+        self.refusals: deque[tuple[int, str]] = deque(maxlen=10)
+        """The offsets and reasons of the last records refused."""
+        self.stalled = ""
+        """Why the next record cannot be read yet."""
+        self._unfolded: deque[Message] = deque()
+        self._retry_at = 0.0
+        self._resume(Cluster(settings))
+        self._saved_version, self._saved_at = self.version, time.monotonic()
+        self._reader = Reader(settings, self._topic, {0: self.version})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._reader.close()
+
+    @property
+    def caught_up(self) -> bool:
+        """Whether it has folded all that the log held at the start, or at the last `catch_up`."""
+        return self._reader.caught_up and not self._unfolded
+
+    @property
+    def position(self) -> int:
+        """The next offset to fold. Unlike `version`, it also moves past transaction markers."""
+        return self._unfolded[0].offset() if self._unfolded else self._reader.offsets[0]
+
+    @property
+    def lag(self) -> int:
+        return self._reader.lag + len(self._unfolded)
+
+    def step(self, timeout: float = 0.0) -> list[Folded]:
+        """Fold the next records. Raises `Gap` if some have been lost."""
+        if not self._unfolded:
+            self._unfolded.extend(self._reader.poll(_STEP_RECORDS, timeout))
+        if time.monotonic() < self._retry_at:
+            time.sleep(timeout)
+            return []
+        records = self._read()
+        if not records:
+            return []
+        outcomes = iter(self.model.apply([item for _, item in records if not isinstance(item, str)]))
+        folded = [
+            Folded(offset, None, Outcome(False, item))
+            if isinstance(item, str)
+            else Folded(offset, item, next(outcomes))
+            for offset, item in records
+        ]
+        refusals = [(offset, outcome.refusal) for offset, _, outcome in folded if outcome.refusal]
+        self.refused += len(refusals)
+        self.refusals.extend(refusals)
+        self.version = folded[-1].offset + 1
+        return folded
+
+    def catch_up(self, progress: Callable[[int], None] | None = None) -> None:
+        """Fold up to the log's present end. Raises `Unavailable` if the learner stalls."""
+        self._reader.mark_end()
+        while not self.caught_up:
+            folded = self.step(0.1)
+            if self.stalled:
+                raise Unavailable(self.stalled)
+            if progress:
+                progress(len(folded))
+
+    def save_if_due(self) -> None:
+        """Save when the snapshot is old, or the log has doubled: a long import saves only a few times."""
+        doubled = self.version - self._saved_version >= max(_SNAPSHOT_RECORDS, self._saved_version)
+        if doubled or time.monotonic() - self._saved_at >= self._settings.snapshot_seconds:
+            self.save()
+
+    def save(self) -> None:
+        """Write the snapshot if the model has changed. A failure is logged, as it loses nothing."""
+        if self.version != self._saved_version:
+            progress = {"version": self.version, "refused": self.refused, "refusals": list(self.refusals)}
+            try:
+                self._snapshot.parent.mkdir(parents=True, exist_ok=True)
+                self.model.save(self._snapshot, note={"origin": self._origin, **progress})
+            except (OSError, TopcatError) as error:
+                log.warning("cannot write the snapshot", path=str(self._snapshot), reason=str(error))
+        self._saved_version, self._saved_at = self.version, time.monotonic()
+
+    def _resume(self, cluster: Cluster) -> None:
+        topic_id = cluster.topic(self._topic).id
+        self._origin = {"topic": topic_id, "release": package_version("stream-topcat")}
+        if self._snapshot.exists():
+            try:
+                self._load(cluster.end_offsets(self._topic)[0])
+            except Refused as error:
+                log.warning("rebuilding the model from the label log", reason=str(error))
+        start = cluster.start_offsets(self._topic)[0]
+        if start > self.version:
+            raise Gap(
+                f"labels {self.version} to {start - 1} are lost: {self._topic} now starts at offset {start}. "
+                "Restore an export of the labels into a new topic that is kept for ever."
+            )
+
+    def _load(self, log_end: int) -> None:
+        try:
+            model = Model.load(self._snapshot)
+        except TopcatError as error:
+            raise Refused(str(error)) from None
+        note: Any = model.note
+        if not isinstance(note, dict) or note.get("origin") != self._origin:
+            raise Refused("the snapshot is from another topic or release")
+        if model.options != self.model.options:
+            raise Refused("the snapshot has other model settings")
+        if note["version"] > log_end:
+            raise Refused("the snapshot is ahead of the log")
+        self.model, self.version, self.refused = model, note["version"], note["refused"]
+        self.refusals.extend(map(tuple, note["refusals"]))
+
+    def _read(self) -> list[tuple[int, Event | str]]:
+        """The offsets and events, or refusals, of the unfolded records, up to one that must wait."""
+        records: list[tuple[int, Event | str]] = []
+        while self._unfolded:
+            message = self._unfolded[0]
+            try:
+                records.append((message.offset(), self._codec.event(message)))
+            except Refused as error:
+                records.append((message.offset(), str(error)))
+            except Unavailable as error:
+                self._stall(f"waiting at offset {message.offset()} of {self._topic}: {error}")
+                break
+            self._unfolded.popleft()
+            self.stalled = ""
+        return records
+
+    def _stall(self, reason: str) -> None:
+        if reason != self.stalled:
+            log.warning("the learner is stalled", reason=reason)
+        self.stalled, self._retry_at = reason, time.monotonic() + _RETRY_SECONDS

@@ -1,0 +1,62 @@
+"""A replica's Prometheus metrics."""
+
+import math
+
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+from stream_topcat.model import Model
+
+disable_created_metrics()
+
+
+def _counters(name: str, meaning: str, label: str, values: str) -> dict[str, Counter]:
+    """Every series exists from the start, so that a rate sees its first increase."""
+    family = Counter(name, meaning, [label])
+    return {value: family.labels(value) for value in values.split()}
+
+
+OFFERS = _counters(
+    "topcat_offers_total",
+    "Input records committed.",
+    "outcome",
+    "new changed unchanged outdated deleted forwarded rejected",
+)
+PREDICTIONS = _counters("topcat_predictions_total", "Predictions committed.", "status", "auto review editor")
+DEAD_LETTERS = Counter("topcat_dead_letters_total", "Dead letters committed.")
+SWEPT = Counter("topcat_swept_offers_total", "Stored offers decided again.")
+LABELS = _counters("topcat_labels_total", "Label log records folded.", "outcome", "applied repeat refused")
+TRANSACTIONS = _counters("topcat_transactions_total", "Transactions ended.", "outcome", "committed aborted")
+REBALANCES = Counter("topcat_rebalances_total", "Assignments received from the consumer group.")
+BATCH_SECONDS = Histogram("topcat_batch_seconds", "Time from the end of a poll to its commit.")
+
+OFFER_LAG = Gauge("topcat_offer_lag", "Input offsets not yet committed, over this replica's partitions.")
+LABEL_LAG = Gauge("topcat_label_lag", "Label log offsets not yet folded.")
+LEARNER_STALLED = Gauge(
+    "topcat_learner_stalled", "1 while the learner waits at a record that it cannot read."
+)
+PARTITIONS = Gauge("topcat_partitions", "Input partitions assigned.", ["state"])
+SWEEPING = Gauge("topcat_sweeping", "Partitions whose stored offers a change has not all reached yet.")
+READY = Gauge("topcat_ready", "1 while the readiness check passes.")
+
+MODEL_VERSION = Gauge("topcat_model_version", "The label log offset that the model has reached.")
+MODEL_LABELS = Gauge("topcat_model_labels", "Labels in the model.")
+MODEL_CATEGORIES = Gauge("topcat_model_categories", "Live categories.")
+MODEL_BYTES = Gauge("topcat_model_bytes", "Memory held by the model.")
+MODEL_THRESHOLD = Gauge("topcat_model_threshold", "The least confidence of an auto answer.")
+AUTO_ENABLED = Gauge("topcat_auto_enabled", "0 while auto answers are switched off.")
+TARGET_PRECISION = Gauge("topcat_target_precision", "The share of auto answers that must be right.")
+AUDITS = Gauge("topcat_audits", "Audits of auto answers behind the audited precision.")
+AUDITED_PRECISION = Gauge("topcat_audited_precision", "The share of audited auto answers that were right.")
+
+
+def describe_model(model: Model, version: int) -> None:
+    stats = model.stats()
+    MODEL_VERSION.set(version)
+    MODEL_LABELS.set(stats.labels)
+    MODEL_CATEGORIES.set(stats.categories)
+    MODEL_BYTES.set(stats.bytes)
+    MODEL_THRESHOLD.set(model.threshold)
+    AUTO_ENABLED.set(model.auto_enabled)
+    TARGET_PRECISION.set(model.options["target_precision"])
+    AUDITS.set(stats.audits)
+    AUDITED_PRECISION.set(stats.audits_right / stats.audits if stats.audits else math.nan)

@@ -1,0 +1,202 @@
+"""One partition's offers and their states, in RocksDB: a cache of that partition of the predictions topic.
+
+An offer's row is under its key, which is UTF-8. Everything else starts with a byte that UTF-8 never has:
+the bookmark, and one index entry for each live offer, made of its lane, its title's hash and its key.
+"""
+
+import functools
+import json
+import shutil
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from operator import add
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import rocksdict
+import structlog
+
+from stream_topcat.errors import TopcatError
+from stream_topcat.stream.replica.decide import DELETED, STATE, Mask, States, is_live, is_waiting
+from stream_topcat.stream.replica.offers import Offers, parse
+
+log = structlog.get_logger()
+
+FORMAT = 1
+"""Rises when rows, or the hashes in them, change their meaning. A catalog of another format is rebuilt."""
+
+_BOOKMARK, _SETTLED, _WAITING = b"\xfc", b"\xfd", b"\xfe"
+_ENTRY = np.dtype([("lane", "S1"), ("title", "<u8")])
+_NEVER_SEEN = bytes(STATE.itemsize)
+_NO_TIME = b"\0"
+_MEMTABLE_BYTES, _ALL_MEMTABLES_BYTES, _CACHE_BYTES = 16 << 20, 192 << 20, 64 << 20
+
+
+class Damaged(Exception):
+    """The catalog's files are corrupt or gone. It has been emptied."""
+
+
+class Bookmark(NamedTuple):
+    """What the rows reflect: this predictions topic, up to this offset, as it was at this time."""
+
+    topic_id: str = ""
+    offset: int = 0
+    time: int = 0
+    format: int = FORMAT
+
+
+class Span(NamedTuple):
+    """The database keys from `start` up to `end`. An offer's key follows the first `skip` bytes of each."""
+
+    start: bytes
+    end: bytes
+    skip: int
+
+
+ALL_OFFERS = Span(b"", _BOOKMARK, 0)
+WAITING_OFFERS = Span(_WAITING, b"\xff", _ENTRY.itemsize)
+
+
+def with_title(title: int) -> Iterator[Span]:
+    for lane in (_WAITING, _SETTLED):
+        start = lane + title.to_bytes(8, "little")
+        yield Span(start, start + b"\xff", _ENTRY.itemsize)
+
+
+class Catalog:
+    """Changes are staged. `states` and `load` see them at once; `commit` stores them with a bookmark."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.discard()
+        try:
+            self._open()
+        except Exception as error:  # rocksdict has no exception types of its own
+            log.warning("rebuilding a damaged catalog", folder=str(folder), reason=str(error))
+            self.wipe()
+
+    def close(self) -> None:
+        with suppress(Exception):  # whatever it fails to flush is replayed from the topic
+            self._db.close()
+
+    def wipe(self) -> None:
+        self.close()
+        self.discard()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        try:
+            self._open()
+        except Exception as error:
+            raise TopcatError(f"cannot create the catalog {self._folder}: {error}") from None
+
+    def states(self, keys: Sequence[bytes]) -> States:
+        heads = [row[: STATE.itemsize] if row else _NEVER_SEEN for row in self._rows(keys)]
+        return np.frombuffer(bytearray().join(heads), STATE)
+
+    def load(self, keys: Sequence[bytes]) -> tuple[Offers, States]:
+        """The stored offers among these keys, deleted ones included."""
+        rows = [row for row in self._rows(keys) if row]
+        states = np.frombuffer(bytearray().join([row[: STATE.itemsize] for row in rows]), STATE)
+        offers = parse(rows, skip=STATE.itemsize)
+        offers.facts["time"], offers.facts["deleted"] = states["time"], states["status"] == DELETED
+        return offers, states
+
+    def scan(self, span: Span, limit: int) -> tuple[list[bytes], Span | None]:
+        """The keys of up to `limit` committed offers, and what is left of the span."""
+        keys: list[bytes] = []
+        with self._guarded():
+            cursor = self._db.iter()
+            cursor.seek(span.start)
+            while cursor.valid() and (key := cursor.key()) < span.end:
+                if len(keys) == limit:
+                    return keys, span._replace(start=key)
+                keys.append(key[span.skip :])
+                cursor.next()
+            cursor.status()
+        return keys, None
+
+    def stage(self, offers: Offers, before: States, after: States) -> None:
+        keys = offers.keys.tolist()
+        rows = [state + body + _NO_TIME for state, body in zip(_packed(after), offers.bodies, strict=True)]
+        self._staged.update(zip(keys, rows, strict=True))
+        deque(map(self._batch.put, keys, rows), 0)
+        same = (before["title"] == after["title"]) & (is_waiting(before) == is_waiting(after))
+        moved = ~(same & is_live(before) & is_live(after))
+        for entry in _entries(offers, before, moved):
+            self._batch.delete(entry)
+        for entry in _entries(offers, after, moved):
+            self._batch.put(entry, b"")
+
+    def forget(self, keys: Sequence[bytes]) -> None:
+        """Drop the rows of deleted offers."""
+        for key in keys:
+            self._staged[key] = None
+            self._batch.delete(key)
+
+    def commit(self, bookmark: Bookmark) -> None:
+        self._batch.put(_BOOKMARK, json.dumps(bookmark).encode())
+        with self._guarded():
+            self._db.write(self._batch)
+        self.bookmark = bookmark
+        self.discard()
+
+    def discard(self) -> None:
+        self._batch = rocksdict.WriteBatch(raw_mode=True)
+        self._staged: dict[bytes, bytes | None] = {}
+
+    def _open(self) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._db = rocksdict.Rdict(str(self._folder), _options())
+        writing = rocksdict.WriteOptions()
+        writing.disable_wal = True  # a crash takes rows and bookmark back together; the topic has the rest
+        self._db.set_write_options(writing)
+        saved = self._db.get(_BOOKMARK)
+        self.bookmark = Bookmark(*json.loads(saved)) if saved else Bookmark()
+
+    def _rows(self, keys: Sequence[bytes]) -> list[bytes | None]:
+        with self._guarded():
+            rows = self._db.get(list(keys)) or []
+        return list(map(self._staged.get, keys, rows)) if self._staged else rows
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if "Corruption" not in str(error) and "No such file" not in str(error):
+                raise TopcatError(f"cannot use the catalog {self._folder}: {error}") from None
+            self.wipe()
+            raise Damaged(f"{self._folder}: {error}") from None
+
+
+def _packed(records: np.ndarray) -> list[bytes]:
+    return np.ascontiguousarray(records).view(f"V{records.itemsize}").tolist()
+
+
+def _entries(offers: Offers, states: States, rows: Mask) -> Iterator[bytes]:
+    rows = rows & is_live(states)
+    heads = np.empty(rows.sum(), _ENTRY)
+    heads["lane"], heads["title"] = (
+        np.where(is_waiting(states)[rows], _WAITING, _SETTLED),
+        states["title"][rows],
+    )
+    return map(add, _packed(heads), offers.keys[rows])
+
+
+@functools.cache
+def _options() -> rocksdict.Options:
+    """Shared by all catalogs, and with it the limits on memory."""
+    table = rocksdict.BlockBasedOptions()
+    table.set_bloom_filter(10, False)
+    table.set_block_cache(rocksdict.Cache(_CACHE_BYTES))
+    options = rocksdict.Options(raw_mode=True)
+    options.create_if_missing(True)
+    options.set_block_based_table_factory(table)
+    options.set_compression_type(rocksdict.DBCompressionType.none())
+    options.set_write_buffer_size(_MEMTABLE_BYTES)
+    options.set_write_buffer_manager(rocksdict.WriteBufferManager(_ALL_MEMTABLES_BYTES, False))
+    options.set_memtable_prefix_bloom_ratio(0.05)
+    options.set_memtable_whole_key_filtering(True)
+    options.set_keep_log_file_num(2)
+    return options

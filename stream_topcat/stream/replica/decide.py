@@ -1,0 +1,121 @@
+"""What to write for an offer, given what is stored and what is true now. Pure, and one row for each offer."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_topcat.records import Reason, Status
+
+Mask = NDArray[np.bool_]
+States = NDArray[np.void]
+
+ABSENT, DELETED, EDITOR, AUTO, REVIEW = range(5)
+STATUSES = {EDITOR: Status.EDITOR, AUTO: Status.AUTO, REVIEW: Status.REVIEW}
+"""The statuses of a live offer, in the order of the schema's enum."""
+REASON_CODES = (None, *Reason)
+
+STATE = np.dtype(
+    [
+        ("time", "<i8"),  # when the source last updated the offer
+        ("since", "<i8"),  # when the task was opened, or the offer deleted
+        ("content", "<u8"),  # hash of all of the offer's fields
+        ("title", "<u8"),  # hash of its store and title
+        ("category", "<u8"),  # hash of the published id and path
+        ("label", "<u8"),  # hash of the id of the label that stands
+        ("status", "u1"),
+        ("reason", "u1"),  # index into REASON_CODES
+        ("audit", "?"),
+    ]
+)
+"""What is known of an offer. All zeros is an offer never seen."""
+
+CATEGORY_MARGIN = 0.05
+"""How far a rival's probability must lead the published category's before it takes over."""
+STATUS_MARGIN = 0.02
+"""How far below the threshold a published `auto` answer may sink before it goes to review."""
+
+
+class Arrivals(NamedTuple):
+    """What each input record is to the stored offer. Exactly one mask holds for a row."""
+
+    new: Mask
+    changed: Mask
+    unchanged: Mask
+    outdated: Mask
+    deleted: Mask
+
+
+class Evidence(NamedTuple):
+    """How strongly the model now holds its answers."""
+
+    confidence: NDArray[np.float32]
+    stored_probability: NDArray[np.float32]
+    """What it gives to the published category, or -1 if that is no longer a candidate."""
+    threshold: float
+
+
+class Writes(NamedTuple):
+    states: States
+    prediction: Mask
+    delist: Mask
+    task: Mask
+    close_task: Mask
+
+
+def is_live(states: States) -> Mask:
+    return states["status"] >= EDITOR
+
+
+def is_waiting(states: States) -> Mask:
+    """Whether the offer has an open review task."""
+    return (states["status"] == REVIEW) | states["audit"]
+
+
+def screen(stored: States, content: NDArray[np.uint64], time: NDArray[np.int64], delete: Mask) -> Arrivals:
+    """Sort input records before the model runs, so that a daily re-send costs it nothing."""
+    live = is_live(stored)
+    outdated = (stored["status"] != ABSENT) & (time < stored["time"])
+    same = np.where(delete, stored["status"] == DELETED, live & (content == stored["content"]))
+    upsert = ~(outdated | same | delete)
+    return Arrivals(upsert & ~live, upsert & live, same & ~outdated, outdated, delete & ~(outdated | same))
+
+
+def decide(stored: States, proposed: States, evidence: Evidence) -> Writes:
+    """The writes that take each offer from its stored state towards the proposed one.
+
+    It serves input records, labels and sweeps alike: for the last two, the offer is the stored one.
+    """
+    live = is_live(proposed)
+    same_title = is_live(stored) & live & (stored["title"] == proposed["title"])
+    undecided = same_title & (stored["status"] != EDITOR) & (proposed["status"] != EDITOR)
+    proposed = proposed.copy()
+    proposed["audit"][undecided] = stored["audit"][undecided]  # only a label or a new title ends an audit
+    still_waiting = same_title & is_waiting(stored)
+    proposed["since"][still_waiting] = stored["since"][still_waiting]
+
+    edited = stored["content"] != proposed["content"]
+    prediction = live & (edited | _answer_changed(stored, proposed, evidence))
+    delist = ~live & (stored["status"] != DELETED)
+    new_reason = (
+        (stored["status"] == REVIEW)
+        & (stored["category"] == proposed["category"])
+        & (stored["reason"] != proposed["reason"])
+        & ~proposed["audit"]
+    )
+    task = is_waiting(proposed) & (prediction | new_reason)
+    states = np.where(prediction | delist | task, proposed, stored)
+    return Writes(states, prediction, delist, task, is_waiting(stored) & ~is_waiting(states))
+
+
+def _answer_changed(stored: States, proposed: States, evidence: Evidence) -> Mask:
+    """Whether the label, category, path or status differs by more than the margins against flapping."""
+    outranked = evidence.confidence - evidence.stored_probability > CATEGORY_MARGIN
+    moved = (stored["category"] != proposed["category"]) & (outranked | (proposed["status"] == EDITOR))
+    barely_unsure = (
+        (stored["status"] == AUTO)
+        & (proposed["reason"] == REASON_CODES.index(Reason.UNSURE))
+        & (evidence.stored_probability >= evidence.threshold - STATUS_MARGIN)
+    )
+    new_status = (stored["status"] != proposed["status"]) & ~barely_unsure
+    return moved | new_status | (stored["label"] != proposed["label"])

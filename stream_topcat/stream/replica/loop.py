@@ -1,0 +1,228 @@
+"""The replica's loop: fold some labels, poll some offers, commit one transaction."""
+
+import time
+from collections import Counter, defaultdict
+from typing import Any
+
+import structlog
+from confluent_kafka import Consumer, Message, TopicPartition
+
+from stream_topcat.columns import OfferColumns
+from stream_topcat.records import AutoSwitch, Label, Source, TaxonomyChange
+from stream_topcat.stream import clients, metrics
+from stream_topcat.stream.faults import Unavailable, fault
+from stream_topcat.stream.learner import Folded
+from stream_topcat.stream.replica.catalog import Damaged
+from stream_topcat.stream.replica.health import Health
+from stream_topcat.stream.replica.offers import title_hashes
+from stream_topcat.stream.replica.outbox import Aborted, Outbox, OutcomeUnknown
+from stream_topcat.stream.replica.partition import Partition
+from stream_topcat.stream.replica.shard import Batch, Context
+from stream_topcat.stream.replica.sweep import Sweep
+
+log = structlog.get_logger()
+
+_POLL_SECONDS = 0.03
+_REPORT_SECONDS = 0.25
+_BURST_SECONDS = 0.25
+_RESTORES_AT_ONCE = 4
+_FEW_IMPORTS = 100
+_MOST_LOOKUPS = 2_000
+
+
+class Replica:
+    """One thread serves both consumers in turn, so a batch sees one version of the model."""
+
+    def __init__(self, context: Context, outbox: Outbox, health: Health) -> None:
+        self._context, self._outbox, self._health = context, outbox, health
+        self._settings, self._learner = context.settings, context.learner
+        self._partitions: dict[tuple[str, int], Partition] = {}
+        self._subscribed = self._assigned = False
+        self._swept_at = self._reported_at = time.monotonic()
+        self._turns, self._described = 0, -1
+        session_ms = int(self._settings.session_timeout_seconds * 1000)
+        tuning = {
+            "session.timeout.ms": session_ms,
+            "heartbeat.interval.ms": min(session_ms // 4, 1000),
+            "max.poll.interval.ms": max(int(self._settings.max_poll_seconds * 1000), session_ms),
+            "queued.max.messages.kbytes": 16 << 10,
+        }
+        self._consumer = clients.consumer(
+            self._settings, {"partition.assignment.strategy": "cooperative-sticky"}, tuning
+        )
+
+    def close(self) -> None:
+        self._consumer.close()
+        self._on_revoke(self._consumer, [TopicPartition(*key) for key in self._partitions])
+
+    def turn(self) -> None:
+        self._health.beat()
+        try:
+            self._learn()
+            if self._subscribed:
+                self._prepare()
+                self._pace_sweeps()
+                self._serve()
+            elif self._learner.caught_up:  # until then, partitions are better left with the other replicas
+                self._subscribe()
+        except (Damaged, OutcomeUnknown) as error:
+            log.warning("taking all partitions over again", cause=type(error).__name__, reason=str(error))
+            for partition in self._partitions.values():
+                partition.start_over()
+        if time.monotonic() - self._reported_at >= _REPORT_SECONDS:
+            self._report()
+
+    def _serve(self) -> None:
+        """One poll, one transaction. Local state changes only after Kafka has committed."""
+        polled = self._poll()
+        group = self._consumer.consumer_group_metadata()
+        started, now = time.monotonic(), _now()
+        batches = {p: batch for key, p in self._partitions.items() if (batch := p.work(polled[key], now))}
+        offsets = [p.position(batch) for p, batch in batches.items() if p.must_commit(batch)]
+        records = [run for batch in batches.values() for run in batch.records if run.keys]
+        try:
+            ends = self._outbox.commit(records, offsets, group) if offsets else {}
+        except Aborted as error:
+            log.info("transaction aborted; its batch will be redone", reason=str(error))
+            metrics.TRANSACTIONS["aborted"].inc()
+            for partition in self._partitions.values():
+                partition.rewind()
+            return
+        for partition, batch in batches.items():
+            partition.committed(batch, ends)
+            _count(batch)
+        if offsets:
+            metrics.TRANSACTIONS["committed"].inc()
+            metrics.BATCH_SECONDS.observe(time.monotonic() - started)
+
+    def _poll(self) -> dict[tuple[Any, Any], list[Message]]:
+        busy = any(sweep.urgent for sweep in self._sweeps()) or (
+            self._learner.lag and not self._learner.stalled
+        )
+        polled: dict[tuple[Any, Any], list[Message]] = defaultdict(list)
+        for message in self._consumer.consume(self._settings.batch_size, 0.001 if busy else _POLL_SECONDS):
+            if (error := message.error()) is None:
+                polled[message.topic(), message.partition()].append(message)
+            else:
+                _react(error)
+        return polled
+
+    def _learn(self) -> None:
+        folded = self._learner.step(0 if self._subscribed else _POLL_SECONDS)
+        self._learner.save_if_due()
+        for outcome, count in Counter(map(_outcome, folded)).items():
+            metrics.LABELS[outcome].inc(count)
+        if refused := [item for item in folded if item.outcome.refusal]:
+            last = refused[-1]
+            log.warning("labels refused", count=len(refused), offset=last.offset, reason=last.outcome.refusal)
+        if (applied := [item for item in folded if item.outcome.applied]) and (sweeps := self._sweeps()):
+            titles, complete = _titles_touched(applied)
+            for sweep in sweeps:
+                sweep.model_changed()
+                sweep.titles_labelled(titles)
+                if not complete:
+                    sweep.repair.request()
+
+    def _prepare(self) -> None:
+        """Move takeovers on, and let records flow where they may."""
+        try:
+            for partition in [p for p in self._partitions.values() if not p.restored][:_RESTORES_AT_ONCE]:
+                self._outbox.connect()
+                partition.restore(_now())
+        except Unavailable as error:
+            log.warning("waiting to take a partition over", reason=str(error))
+        for partition in self._partitions.values():
+            partition.flow()
+
+    def _pace_sweeps(self) -> None:
+        """Give the next sweep what the rate has allowed since the last one had its turn."""
+        rate, now = self._settings.sweep_rate, time.monotonic()
+        budget = int(min((now - self._swept_at) * rate, 1 + _BURST_SECONDS * rate))
+        if budget and (sweeps := [sweep for sweep in self._sweeps() if sweep.rescoring]):
+            self._swept_at, self._turns = now, self._turns + 1
+            sweeps[self._turns % len(sweeps)].rescore(budget)
+
+    def _sweeps(self) -> list[Sweep]:
+        return [p.shard.sweep for p in self._partitions.values() if p.restored and p.shard]
+
+    def _subscribe(self) -> None:
+        topics = [self._settings.topics.offers, *self._settings.sources]
+        self._consumer.subscribe(topics, on_assign=self._on_assign, on_revoke=self._on_revoke)
+        self._subscribed = True
+
+    def _on_assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
+        consumer.incremental_assign(assigned)
+        for new in assigned:
+            self._partitions[new.topic, new.partition] = Partition(
+                self._context, consumer, new.topic, new.partition
+            )
+        self._assigned = True
+        metrics.REBALANCES.inc()
+
+    def _on_revoke(self, _: Consumer, revoked: list[TopicPartition]) -> None:
+        """Also called for partitions that were lost. No transaction is open during a poll."""
+        for old in revoked:
+            if partition := self._partitions.pop((old.topic, old.partition), None):
+                partition.close()
+                log.info("released a partition", topic=old.topic, partition=old.partition)
+        self._assigned = bool(self._partitions)
+
+    def _report(self) -> None:
+        self._reported_at, learner = time.monotonic(), self._learner
+        states = Counter(partition.state for partition in self._partitions.values())
+        for state in ("restoring", "serving", "paused"):
+            metrics.PARTITIONS.labels(state).set(states[state])
+        metrics.SWEEPING.set(sum(sweep.urgent or sweep.rescoring for sweep in self._sweeps()))
+        metrics.OFFER_LAG.set(sum(partition.lag for partition in self._partitions.values()))
+        metrics.LABEL_LAG.set(learner.lag)
+        metrics.LEARNER_STALLED.set(bool(learner.stalled))
+        if self._described != learner.version:
+            self._described = learner.version
+            metrics.describe_model(learner.model, learner.version)
+        self._health.report(self._obstacle(states["restoring"]))
+
+    def _obstacle(self, restoring: int) -> str:
+        """Why the replica is not ready, if it is not."""
+        if self._learner.stalled:
+            return self._learner.stalled
+        if not self._subscribed:
+            return f"learning labels: {self._learner.lag:,} to go"
+        if not self._assigned:
+            return "joining the consumer group"
+        return f"restoring {restoring} partitions" if restoring else ""
+
+
+def _now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def _react(error: Any) -> None:
+    """The client gets over most errors by itself, such as a poll that came too late."""
+    failure = fault("read offers", error)
+    if error.fatal() or "AUTHORIZATION" in error.name():
+        raise failure
+    log.warning(str(failure))
+
+
+def _outcome(folded: Folded) -> str:
+    return "applied" if folded.outcome.applied else "refused" if folded.outcome.refusal else "repeat"
+
+
+def _titles_touched(applied: list[Folded]) -> tuple[set[int], bool]:
+    """The titles to look up at once, and whether these events can have ruled out no other offer's answer."""
+    labels = [item.event for item in applied if isinstance(item.event, Label)]
+    labels += [label for item in applied for label in item.outcome.retracted]
+    chosen = labels if len(labels) <= _FEW_IMPORTS else [x for x in labels if x.source is not Source.IMPORT]
+    chosen = chosen[:_MOST_LOOKUPS]
+    general = any(isinstance(item.event, TaxonomyChange | AutoSwitch) for item in applied)
+    titles = title_hashes(OfferColumns.of([label.offer for label in chosen]))
+    return set(titles.tolist()), len(chosen) == len(labels) and not general
+
+
+def _count(batch: Batch) -> None:
+    for outcome, count in batch.outcomes.items():
+        metrics.OFFERS[outcome].inc(count)
+    for status, count in batch.statuses.items():
+        metrics.PREDICTIONS[status].inc(count)
+    metrics.DEAD_LETTERS.inc(batch.outcomes["rejected"])
+    metrics.SWEPT.inc(len(batch.swept))

@@ -1,0 +1,214 @@
+"""Avro offers as columns, with no Python object for a field.
+
+Offers, predictions and review tasks all start with the same fields: the offer's body, then its source time.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from confluent_kafka import Message
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from stream_topcat.columns import BRAND, OFFER_ID, STORE, STORE_CATEGORY, TEXT_FIELDS, TITLE, OfferColumns
+from stream_topcat.errors import Refused
+from stream_topcat.jit import kernel, step
+from stream_topcat.records import MAX_FIELD_CHARS, MAX_TITLE_CHARS
+from stream_topcat.stream.codec import MAX_URL_CHARS, Codec
+from stream_topcat.stream.replica import binary
+from stream_topcat.stream.replica.binary import PRESENT, Bytes
+from stream_topcat.stream.schemas import Kind
+
+Integers = NDArray[np.int64]
+Rows = NDArray[np.integer] | NDArray[np.bool_]
+
+FACTS = np.dtype(
+    [
+        ("start", "i8"),  # of the body, in the columns' data
+        ("end", "i8"),
+        ("rest", "i8"),  # where the fields after the source time start; past `limit` if the record is bad
+        ("limit", "i8"),  # the end of the record
+        ("time", "i8"),  # 0 if there is none
+        ("key_hash", "i8"),
+        ("plain", "?"),  # passes every check of the codec, and needs no repair
+        ("deleted", "?"),
+    ],
+    align=True,
+)
+
+_MAX_CLOCK_LEAD_MS = 86_400_000
+_SLASH, _PERCENT, _TWO, _FIVE, _F = b"/%25F"
+
+
+class Offers(NamedTuple):
+    columns: OfferColumns
+    facts: NDArray[np.void]
+    keys: NDArray[np.object_]
+    bodies: NDArray[np.object_]
+
+    @property
+    def size(self) -> int:
+        return len(self.facts)
+
+    def take(self, rows: Rows) -> "Offers":
+        if rows.dtype == bool and rows.all():
+            return self
+        return Offers(self.columns.take(rows), self.facts[rows], self.keys[rows], self.bodies[rows])
+
+    def latest(self) -> "Offers":
+        """One row for each key: the newest by source time, and of those the last."""
+        if len(set(self.keys)) == self.size:
+            return self
+        order = np.argsort(self.facts["time"], kind="stable")
+        return self.take(np.sort(list(dict(zip(self.keys[order], order, strict=True)).values())))
+
+
+def digests(texts: Iterable[bytes]) -> NDArray[np.uint64]:
+    return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64)
+
+
+def title_hashes(columns: OfferColumns) -> NDArray[np.uint64]:
+    """Equal for offers with one store and title, which one label decides together."""
+    hashes = np.empty(len(columns.prices), np.uint64)
+    _hash_titles(columns.data, columns.spans, hashes)
+    return hashes
+
+
+def pieces(data: bytes, starts: Integers, ends: Integers) -> list[bytes]:
+    return [data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
+def cut(data: Bytes, bounds: Integers) -> list[bytes]:
+    """The records that a kernel wrote one after another, from `bounds[i]` to `bounds[i + 1]`."""
+    return pieces(data[: bounds[-1]].tobytes(), bounds[:-1], bounds[1:])
+
+
+def parse(values: Sequence[bytes], prefixes: Iterable[bytes] = (), skip: int = 0) -> Offers:
+    """The offers that follow one of the prefixes, or else `skip` bytes. With neither, a record is bad."""
+    text = b"".join(values)
+    data = np.frombuffer(text + b"\0", np.uint8).copy()
+    lengths = np.fromiter(map(len, values), np.int64, len(values))
+    facts = np.zeros(len(values), FACTS)
+    facts["limit"] = lengths.cumsum()
+    starts = facts["limit"] - lengths
+    facts["start"] = starts + skip if skip else facts["limit"]
+    for prefix in prefixes:
+        heads = data.take(starts[:, None] + np.arange(len(prefix)), mode="clip")
+        found = heads.view(f"V{len(prefix)}")[:, 0] == np.void(prefix)
+        facts["start"][found] = starts[found] + len(prefix)
+    spans, prices = np.zeros((len(values), TEXT_FIELDS, 2), np.int64), np.empty(len(values))
+    key_data, key_bounds = (
+        np.empty(3 * len(data) + len(values), np.uint8),
+        np.zeros(len(values) + 1, np.int64),
+    )
+    _read_all(data, facts, spans, prices, key_data, key_bounds)
+    keys, bodies = cut(key_data, key_bounds), pieces(text, facts["start"], facts["end"])
+    return Offers(OfferColumns(data, spans, prices), facts, _objects(keys), _objects(bodies))
+
+
+def read_offers(messages: list[Message], codec: Codec, ours: bool) -> tuple[Offers, dict[int, str]]:
+    """The good offers, each with a source time, and the reason for each message that is not one.
+
+    Kernels read plain records of our own schema, if the topic is `ours`. The codec rewrites the others.
+    """
+    values = [message.value() or b"" for message in messages]
+    offers = parse(values, codec.prefixes(Kind.OFFER) if ours else ())
+    facts, data = offers.facts, offers.columns.data
+    plain = facts["plain"] & (facts["rest"] + 1 == facts["limit"]) & (data[facts["limit"] - 1] <= 1)
+    refusals: dict[int, str] = {}
+    if not plain.all():
+        refusals = rewrite(values, ~plain, lambda row: _plain_offer(messages[row], codec))
+        offers = parse(values, codec.prefixes(Kind.OFFER))
+    facts = offers.facts
+    facts["deleted"] = offers.columns.data[facts["limit"] - 1]
+    sent = np.array([message.timestamp()[1] for message in messages], np.int64).clip(0)
+    # A time far ahead, such as microseconds for milliseconds, would outrank every later update.
+    believable = (facts["time"] > 0) & (facts["time"] < sent + _MAX_CLOCK_LEAD_MS)
+    facts["time"] = np.where(believable, facts["time"], sent)
+    return offers.take(facts["rest"] < facts["limit"]), refusals
+
+
+def rewrite(values: list[bytes], rows: NDArray[np.bool_], encode: Callable[[int], bytes]) -> dict[int, str]:
+    """Replace the values at these rows. One that is refused becomes empty, and its reason is returned."""
+    refusals = {}
+    for row in np.flatnonzero(rows).tolist():
+        try:
+            values[row] = encode(row)
+        except Refused as error:
+            values[row], refusals[row] = b"", str(error)
+    return refusals
+
+
+def _plain_offer(message: Message, codec: Codec) -> bytes:
+    offer = codec.offer(message)
+    return codec.encode(offer if abs(offer.updated_at or 0) < 1 << 61 else offer._replace(updated_at=None))
+
+
+def _objects(items: list[bytes]) -> NDArray[np.object_]:
+    return np.fromiter(items, object, len(items))
+
+
+@kernel
+def _read_all(
+    data: Bytes, facts: Any, spans: Integers, prices: NDArray[np.float64], keys: Bytes, key_bounds: Integers
+) -> None:
+    for row in range(len(facts)):
+        fact, at = facts[row], key_bounds[row]
+        prices[row] = _read_offer(data, fact, spans[row])
+        if fact.rest <= fact.limit:
+            at = _write_key(keys, at, data, spans[row])
+        key_bounds[row + 1] = at
+        fact.key_hash = binary.murmur2(keys, key_bounds[row], at)
+
+
+@kernel
+def _hash_titles(data: Bytes, spans: Integers, hashes: NDArray[np.uint64]) -> None:
+    for row in range(len(hashes)):
+        title, store = spans[row, TITLE], spans[row, STORE]
+        hashes[row] = binary.murmur2(data, title[0], title[1]) << 32 | binary.murmur2(
+            data, store[0], store[1]
+        )
+
+
+@step
+def _read_offer(data: Bytes, fact: Any, spans: Integers) -> float:
+    """Fill in the facts and spans, and return the price."""
+    end, price = fact.limit, np.nan
+    fact.plain = True
+    spans[STORE, 0], spans[STORE, 1] = _read_field(data, fact.start, fact, 0, MAX_FIELD_CHARS)
+    spans[OFFER_ID, 0], spans[OFFER_ID, 1] = _read_field(data, spans[STORE, 1], fact, 1, MAX_FIELD_CHARS)
+    spans[TITLE, 0], spans[TITLE, 1] = _read_field(data, spans[OFFER_ID, 1], fact, 1, MAX_TITLE_CHARS)
+    priced, at = binary.read_flag(data, spans[TITLE, 1], end, PRESENT)
+    if priced:
+        price, at = binary.read_double(data, at, end)
+        fact.plain &= np.isfinite(price)
+    for field in (BRAND, STORE_CATEGORY):
+        spans[field, 0], at = _read_field(data, at, fact, 0, MAX_FIELD_CHARS)
+        spans[field, 1] = at
+    _currency, at = _read_field(data, at, fact, 0, MAX_FIELD_CHARS)
+    _url, fact.end = _read_field(data, at, fact, 0, MAX_URL_CHARS)
+    timed, fact.rest = binary.read_flag(data, fact.end, end, PRESENT)
+    if timed:
+        fact.time, fact.rest = binary.read_long(data, fact.rest, end)
+    return price
+
+
+@step
+def _read_field(data: Bytes, at: int, fact: Any, least_letters: int, most_bytes: int) -> tuple[int, int]:
+    start, end = binary.read_text(data, at, fact.limit)
+    fact.plain &= end - start <= most_bytes and binary.count_letters(data, start, end) >= least_letters
+    return start, end
+
+
+@step
+def _write_key(out: Bytes, at: int, data: Bytes, spans: Integers) -> int:
+    """The same bytes as `records.offer_key`."""
+    for byte in data[spans[STORE, 0] : spans[STORE, 1]]:
+        out[at] = byte
+        if byte in (_SLASH, _PERCENT):
+            out[at], out[at + 1], out[at + 2] = _PERCENT, _TWO, _F if byte == _SLASH else _FIVE
+            at += 2
+        at += 1
+    out[at] = _SLASH
+    return binary.write_bytes(out, at + 1, data, spans[OFFER_ID, 0], spans[OFFER_ID, 1])

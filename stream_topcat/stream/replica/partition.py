@@ -1,0 +1,181 @@
+"""One input partition, from its assignment to its release."""
+
+import json
+import time
+from collections.abc import Sequence
+
+import numpy as np
+import structlog
+from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
+
+from stream_topcat.stream.codec import dead_letter_of
+from stream_topcat.stream.faults import Unavailable, explained
+from stream_topcat.stream.replica.decide import STATE
+from stream_topcat.stream.replica.encoding import encode
+from stream_topcat.stream.replica.offers import Offers, read_offers
+from stream_topcat.stream.replica.outbox import ANY_PARTITION, Ends, Records
+from stream_topcat.stream.replica.rejects import RejectWatch
+from stream_topcat.stream.replica.shard import Batch, Context, Shard
+from stream_topcat.stream.schemas import Kind
+
+log = structlog.get_logger()
+
+_COMMITTED_SECONDS = 2
+_OUTAGE_PAUSE_SECONDS = 3
+
+
+class Partition:
+    """A partition of the offers topic has a shard. A partition of a user's own topic only forwards."""
+
+    def __init__(self, context: Context, consumer: Consumer, topic: str, number: int) -> None:
+        self._context, self._consumer = context, consumer
+        self._topic, self._number = topic, number
+        self._ours = topic == context.settings.topics.offers
+        self._log = log.bind(topic=topic, partition=number)
+        self._watch = RejectWatch()
+        self.shard: Shard | None = None
+        self.start_over()
+
+    @property
+    def state(self) -> str:
+        return "restoring" if not self.restored else "paused" if self._pause else "serving"
+
+    @property
+    def lag(self) -> int:
+        marks = self._consumer.get_watermark_offsets(self._at(), cached=True)
+        return max(marks[1] - self._read_to(), 0) if self.restored else 0
+
+    @property
+    def _note(self) -> str:
+        """Committed with the offset, for `stream-topcat status` to read."""
+        return json.dumps({"paused": self._pause})
+
+    def start_over(self) -> None:
+        """Forget all that was known, and take the partition over as from another owner."""
+        self.close()
+        self.restored = False
+        self._offset = -1
+        self._pause, self._paused_until = "", 0.0
+        self.rewind()
+
+    def close(self) -> None:
+        if self.shard:
+            self.shard.close()
+            self.shard = None
+
+    def rewind(self) -> None:
+        """Drop uncommitted work, so that it is redone."""
+        if self.shard:
+            self.shard.aborted()
+        self._stop_flow()
+
+    def restore(self, now: int) -> None:
+        """One step of taking the partition over. Raises `Unavailable` if it must be tried again."""
+        if self._offset < 0:
+            self._offset = self._committed_offset()
+        if self._ours and self.shard is None:
+            self.shard = Shard(self._context, self._number, now)
+        self.restored = self.shard is None or self.shard.restore()
+        if self.restored:
+            self._log.info("serving a partition", offset=self._offset)
+
+    def flow(self) -> None:
+        if self._flowing or not self.restored or time.monotonic() < self._paused_until:
+            return
+        try:
+            self._consumer.seek(self._at(self._offset))
+        except KafkaException:
+            return  # the client has not started on the partition yet
+        self._consumer.resume([self._at()])
+        self._flowing, self._pause = True, ""
+
+    def work(self, messages: list[Message], now: int) -> Batch | None:
+        """What to commit for these records and for the sweep. Nothing changes until `committed`."""
+        if not self.restored:
+            return None
+        batch = Batch(now, self._offset)
+        if self.shard:
+            self.shard.revisit(batch)
+        if messages and messages[0].offset() < self._offset:  # the client went back over a rebalance
+            self._stop_flow()
+        if messages and self._flowing:
+            self._take(messages, batch)
+        return batch if batch.swept or self.must_commit(batch) else None
+
+    def must_commit(self, batch: Batch) -> bool:
+        writes = any(run.keys for run in batch.records)
+        return writes or batch.offset != self._offset or self._note != self._committed_note
+
+    def position(self, batch: Batch) -> TopicPartition:
+        """Committed even when unchanged: that is what fences a replica that has lost the partition."""
+        return TopicPartition(self._topic, self._number, batch.offset, self._note)
+
+    def committed(self, batch: Batch, ends: Ends) -> None:
+        self._offset, self._committed_note = batch.offset, self._note
+        if self.shard:
+            self.shard.committed(batch, ends)
+
+    def _take(self, messages: list[Message], batch: Batch) -> None:
+        try:
+            offers, refusals = read_offers(messages, self._context.codec, self._ours)
+        except Unavailable as error:
+            self._hold(str(error), _OUTAGE_PAUSE_SECONDS)
+            return
+        owners = offers.facts["key_hash"] % self._context.predictions.partitions
+        mine = (owners == self._number) & self._ours
+        if self.shard:
+            self.shard.receive(offers.take(mine), batch)
+        if not mine.all():
+            self._forward(offers.take(~mine), batch)
+        self._reject([messages[row] for row in refusals], list(refusals.values()), offers.size, batch)
+        batch.offset = messages[-1].offset() + 1  # type: ignore[operator]
+
+    def _forward(self, offers: Offers, batch: Batch) -> None:
+        context, everyone = self._context, np.ones(offers.size, bool)
+        values = encode(Kind.OFFER, context.codec.prefix(Kind.OFFER), offers, everyone, np.zeros(0, STATE))
+        batch.records.append(
+            Records(context.settings.topics.offers, ANY_PARTITION, offers.keys.tolist(), values)
+        )
+        batch.outcomes["forwarded"] += offers.size
+
+    def _reject(
+        self, messages: Sequence[Message], reasons: Sequence[str], accepted: int, batch: Batch
+    ) -> None:
+        settings, keys = self._context.settings, [message.key() for message in messages]
+        if messages:
+            letters = [dead_letter_of(m, reason) for m, reason in zip(messages, reasons, strict=True)]
+            values = [self._context.codec.encode(letter) for letter in letters]
+            topic = settings.topics.dead_letters
+            batch.records.append(Records(topic, ANY_PARTITION, [letter.key for letter in letters], values))
+            batch.outcomes["rejected"] += len(messages)
+            self._log.warning("records rejected", count=len(messages), last_reason=letters[-1].reason)
+        if (why := self._watch.judge(accepted, keys)) and settings.reject_pause_seconds:
+            self._hold(f"{why}: {reasons[-1]}" if reasons else why, settings.reject_pause_seconds)
+
+    def _stop_flow(self) -> None:
+        """Records stop until `flow` has gone back to the committed offset."""
+        self._consumer.pause([self._at()])
+        self._flowing = False
+
+    def _hold(self, reason: str, seconds: float) -> None:
+        self._pause, self._paused_until = reason[:250], time.monotonic() + seconds
+        self._stop_flow()
+        self._log.warning("partition paused", reason=self._pause, seconds=seconds)
+
+    def _committed_offset(self) -> int:
+        """Kafka answers only once the last owner's transaction on this offset has ended."""
+        with explained(f"read the committed offset of {self._topic}"):
+            [found] = self._consumer.committed([self._at()], _COMMITTED_SECONDS)
+        if found.error:
+            raise Unavailable(f"cannot read the committed offset of {self._topic}: {found.error.str()}")
+        self._committed_note = found.metadata or self._note
+        start = self._context.cluster.start_offsets(self._topic)[self._number]
+        if 0 <= found.offset < start:
+            self._log.error("offers expired before they were read", first=found.offset, last=start - 1)
+        return max(found.offset, start)
+
+    def _read_to(self) -> int:
+        return max(self._offset, self._consumer.position([self._at()])[0].offset if self._flowing else 0)
+
+    def _at(self, offset: int = -1) -> TopicPartition:
+        return TopicPartition(self._topic, self._number, offset)

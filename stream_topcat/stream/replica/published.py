@@ -1,0 +1,112 @@
+"""The states of offers, read back from the predictions topic to rebuild a catalog."""
+
+from typing import Any
+
+import numpy as np
+from confluent_kafka import Message
+
+from stream_topcat.jit import kernel, step
+from stream_topcat.stream.codec import Codec, record_time
+from stream_topcat.stream.framing import header
+from stream_topcat.stream.replica import binary
+from stream_topcat.stream.replica.binary import PRESENT, Bytes
+from stream_topcat.stream.replica.classifier import category_hashes
+from stream_topcat.stream.replica.decide import DELETED, EDITOR, STATE, States
+from stream_topcat.stream.replica.offers import (
+    Integers,
+    Offers,
+    digests,
+    parse,
+    pieces,
+    read_offers,
+    rewrite,
+    title_hashes,
+)
+from stream_topcat.stream.schemas import Kind
+
+SOURCE_TIME_HEADER = "topcat-updated-at"
+"""On a tombstone of the predictions topic: the source time of the delete, in decimal milliseconds."""
+
+_ID, _PATH, _LABEL = range(3)
+
+
+def read_published(messages: list[Message], codec: Codec) -> list[tuple[Offers, States]]:
+    """The last state of each offer in these records. A record that no replica wrote is left out."""
+    latest = {message.key(): message for message in messages}.values()
+    predictions = [message for message in latest if message.value() is not None]
+    tombstones = [message for message in latest if message.value() is None]
+    return [_read_predictions(predictions, codec), _read_tombstones(tombstones, codec)]
+
+
+def _read_predictions(messages: list[Message], codec: Codec) -> tuple[Offers, States]:
+    values = [message.value() or b"" for message in messages]
+    current = tuple(codec.prefixes(Kind.PREDICTION))
+    older = np.array([not value.startswith(current) for value in values], bool)
+    rewrite(values, older, lambda row: codec.encode(codec.prediction(messages[row])))  # type: ignore[arg-type]
+    return read_states(parse(values, codec.prefixes(Kind.PREDICTION)))
+
+
+def read_states(offers: Offers) -> tuple[Offers, States]:
+    """Those of the parsed predictions that are whole, and their states."""
+    states, spans = np.zeros(offers.size, STATE), np.zeros((offers.size, 3, 2), np.int64)
+    _read_all(offers.columns.data, offers.facts, states, spans)
+    whole = offers.facts["rest"] == offers.facts["limit"]
+    offers, states, spans = offers.take(whole), states[whole], spans[whole]
+    text = offers.columns.data.tobytes()
+    ids, paths, labels = (pieces(text, *spans[:, field].T) for field in (_ID, _PATH, _LABEL))
+    states["time"], states["content"] = offers.facts["time"], digests(offers.bodies)
+    states["title"], states["label"] = title_hashes(offers.columns), digests(labels)
+    states["category"] = category_hashes(ids, paths)
+    return offers, states
+
+
+def _read_tombstones(messages: list[Message], codec: Codec) -> tuple[Offers, States]:
+    offers, refusals = read_offers(messages, codec, ours=False)
+    messages = [message for row, message in enumerate(messages) if row not in refusals]
+    states = np.zeros(offers.size, STATE)
+    states["status"] = DELETED
+    states["time"], states["since"] = list(map(_source_time, messages)), list(map(record_time, messages))
+    return offers, states
+
+
+def _source_time(tombstone: Message) -> int:
+    digits = header(tombstone.headers(), SOURCE_TIME_HEADER) or b""
+    return int(digits) if digits.isdigit() and len(digits) < 19 else record_time(tombstone)
+
+
+@kernel
+def _read_all(data: Bytes, facts: Any, states: Any, spans: Integers) -> None:
+    for row in range(len(facts)):
+        facts[row].rest = _read_answer(data, facts[row].rest, facts[row].limit, states[row], spans[row])
+
+
+@step
+def _read_answer(data: Bytes, at: int, end: int, state: Any, spans: Integers) -> int:
+    """The fields that `encoding` writes after the offer's."""
+    for field in (_ID, _PATH):
+        spans[field, 0], at = binary.read_optional_text(data, at, end)
+        spans[field, 1] = at
+    status, at = binary.read_long(data, at + 8, end)  # past the confidence
+    state.status = EDITOR + status
+    has_reason, at = binary.read_flag(data, at, end, PRESENT)
+    if has_reason:
+        reason, at = binary.read_long(data, at, end)
+        state.reason = reason + 1
+    _ancestor, at = binary.read_optional_text(data, _skip_alternatives(data, at, end), end)
+    has_confidence, at = binary.read_flag(data, at, end, PRESENT)
+    state.audit, at = binary.read_flag(data, at + 8 * has_confidence, end, 1)
+    _verdict, at = binary.read_long(data, at, end)
+    spans[_LABEL, 0], spans[_LABEL, 1] = binary.read_text(data, at, end)
+    _version, at = binary.read_long(data, spans[_LABEL, 1], end)
+    state.since, at = binary.read_long(data, at, end)
+    return at
+
+
+@step
+def _skip_alternatives(data: Bytes, at: int, end: int) -> int:
+    count, at = binary.read_long(data, at, end)
+    while count > 0 and at <= end:
+        _id, at = binary.read_text(data, at, end)
+        _path, at = binary.read_text(data, at, end)
+        count, at = (count - 1, at + 8) if count > 1 else binary.read_long(data, at + 8, end)
+    return at

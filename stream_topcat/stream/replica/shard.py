@@ -1,0 +1,169 @@
+"""The one writer of the offers in one partition."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import structlog
+
+from stream_topcat.settings import Settings
+from stream_topcat.stream.cluster import Cluster, TopicInfo
+from stream_topcat.stream.codec import Codec
+from stream_topcat.stream.learner import Learner
+from stream_topcat.stream.reader import Reader
+from stream_topcat.stream.replica.catalog import FORMAT, Bookmark, Catalog
+from stream_topcat.stream.replica.classifier import Classifier
+from stream_topcat.stream.replica.decide import STATUSES, Mask, States, decide, is_live, screen
+from stream_topcat.stream.replica.encoding import encode
+from stream_topcat.stream.replica.offers import Offers, digests
+from stream_topcat.stream.replica.outbox import Ends, Records
+from stream_topcat.stream.replica.published import SOURCE_TIME_HEADER, read_published
+from stream_topcat.stream.replica.sweep import Sweep
+from stream_topcat.stream.schemas import Kind
+
+log = structlog.get_logger()
+
+_REPLAY_RECORDS = 10_000
+
+
+class Context(NamedTuple):
+    """What all the partitions of a replica share."""
+
+    settings: Settings
+    folder: Path
+    cluster: Cluster
+    codec: Codec
+    learner: Learner
+    classifier: Classifier
+    predictions: TopicInfo
+    tombstone_ms: int
+    """How long Kafka keeps a tombstone of the predictions topic, and a catalog the mark of a delete."""
+
+
+@dataclass
+class Batch:
+    """What one partition adds to a transaction."""
+
+    now: int
+    offset: int
+    """The input offset to commit."""
+    records: list[Records] = field(default_factory=list)
+    swept: list[bytes] = field(default_factory=list)
+    outcomes: Counter[str] = field(default_factory=Counter)
+    statuses: Counter[str] = field(default_factory=Counter)
+
+
+class Shard:
+    """Make it only after the last owner's final transaction has ended, and use it once `restore` is true."""
+
+    def __init__(self, context: Context, partition: int, now: int) -> None:
+        self._context, self._partition, self._started_at = context, partition, now
+        self._topics = topics = context.settings.topics
+        start = context.cluster.start_offsets(topics.predictions)[partition]
+        end = context.cluster.end_offsets(topics.predictions)[partition]
+        self._labels_end = context.cluster.end_offsets(topics.labels)[0]
+        self._catalog = Catalog(context.folder / f"catalog-{partition}")
+        if not self._usable(self._catalog.bookmark, start, end):
+            self._catalog.wipe()
+            self._catalog.commit(Bookmark(context.predictions.id, start))
+        self._end = end
+        self._reader: Reader | None = None
+        self.sweep = Sweep(self._catalog, context.classifier)
+
+    def close(self) -> None:
+        self._stop_reading()
+        self._catalog.close()
+
+    def restore(self) -> bool:
+        """Replay some more predictions. True once it has every answer and label that the last owner had."""
+        bookmark = self._catalog.bookmark
+        if bookmark.offset < self._end:
+            if self._reader is None:
+                offsets = {self._partition: bookmark.offset}
+                self._reader = Reader(self._context.settings, self._topics.predictions, offsets)
+            if messages := self._reader.poll(_REPLAY_RECORDS, 0.02):
+                for offers, states in read_published(messages, self._context.codec):
+                    self._catalog.stage(offers, self._catalog.states(offers.keys.tolist()), states)
+            offset = self._reader.offsets[self._partition]
+            as_of = self._started_at if offset >= self._end else bookmark.time
+            self._catalog.commit(bookmark._replace(offset=offset, time=as_of))
+            return False
+        self._stop_reading()
+        return self._context.learner.position >= self._labels_end
+
+    def revisit(self, batch: Batch) -> None:
+        """Decide again the stored offers that are due."""
+        batch.swept = self.sweep.due()
+        if batch.swept:
+            offers, stored = self._catalog.load(batch.swept)
+            live = is_live(stored)
+            expired = ~live & (stored["since"] < batch.now - self._context.tombstone_ms)
+            self._catalog.forget(offers.keys[expired].tolist())
+            self._settle(offers.take(live), stored[live], batch)
+
+    def receive(self, arrived: Offers, batch: Batch) -> None:
+        """Apply input records for offers of this partition."""
+        offers = arrived.latest()
+        batch.outcomes["outdated"] += arrived.size - offers.size
+        stored, facts = self._catalog.states(offers.keys.tolist()), offers.facts
+        arrivals = screen(stored, digests(offers.bodies), facts["time"], facts["deleted"])
+        batch.outcomes.update({name: int(rows.sum()) for name, rows in arrivals._asdict().items()})
+        self._confirm(offers, stored, arrivals.unchanged & (facts["time"] > stored["time"]))
+        fresh = arrivals.new | arrivals.changed | arrivals.deleted
+        self._settle(offers.take(fresh), stored[fresh], batch)
+
+    def committed(self, batch: Batch, ends: Ends) -> None:
+        bookmark = self._catalog.bookmark
+        if end := ends.get((self._topics.predictions, self._partition)):
+            bookmark = bookmark._replace(offset=end, time=batch.now)
+        self._catalog.commit(bookmark)
+        self.sweep.done(batch.swept)
+
+    def aborted(self) -> None:
+        self._catalog.discard()
+
+    def _settle(self, offers: Offers, stored: States, batch: Batch) -> None:
+        if not offers.size:
+            return
+        context, topics = self._context, self._topics
+        proposal = context.classifier.propose(offers, stored, context.learner.version, batch.now)
+        writes = decide(stored, proposal.states, proposal.evidence)
+        for kind, topic, rows in (
+            (Kind.PREDICTION, topics.predictions, writes.prediction),
+            (Kind.REVIEW_TASK, topics.review, writes.task),
+        ):
+            values = encode(kind, context.codec.prefix(kind), offers, rows, writes.states, proposal.answers)
+            batch.records.append(Records(topic, self._partition, offers.keys[rows].tolist(), values))
+        times = [{SOURCE_TIME_HEADER: b"%d" % time} for time in offers.facts["time"][writes.delist].tolist()]
+        for topic, rows, headers in (
+            (topics.predictions, writes.delist, times),
+            (topics.review, writes.close_task, None),
+        ):
+            keys = offers.keys[rows].tolist()
+            batch.records.append(Records(topic, self._partition, keys, [None] * len(keys), headers))
+        counts = np.bincount(writes.states["status"][writes.prediction], minlength=max(STATUSES) + 1)
+        batch.statuses.update({status: int(counts[code]) for code, status in STATUSES.items()})
+        changed = writes.prediction | writes.delist | writes.task
+        self._catalog.stage(offers.take(changed), stored[changed], writes.states[changed])
+
+    def _confirm(self, offers: Offers, stored: States, rows: Mask) -> None:
+        """Note the newer time of a re-send, so that a delayed update from before it is ignored."""
+        if rows.any():
+            before = stored[rows]
+            after = before.copy()
+            after["time"] = offers.facts["time"][rows]
+            self._catalog.stage(offers.take(rows), before, after)
+
+    def _usable(self, bookmark: Bookmark, start: int, end: int) -> bool:
+        if (bookmark.topic_id, bookmark.format) != (self._context.predictions.id, FORMAT):
+            return False
+        missed_nothing = end - bookmark.offset <= 1  # its own commit marker
+        fresh = self._started_at - bookmark.time < self._context.tombstone_ms // 2
+        return start <= bookmark.offset <= end and (fresh or missed_nothing)
+
+    def _stop_reading(self) -> None:
+        if self._reader:
+            self._reader.close()
+            self._reader = None

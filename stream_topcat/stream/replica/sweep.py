@@ -1,0 +1,85 @@
+"""Which stored offers to decide again, and when."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from stream_topcat.stream.replica.catalog import ALL_OFFERS, WAITING_OFFERS, Catalog, Span, with_title
+from stream_topcat.stream.replica.classifier import Classifier
+
+_STEP_OFFERS = 2_000
+_MOST_DUE = 10_000
+
+
+class Pass:
+    """A walk over a span of the catalog. If asked for again on the way, it walks once more afterwards."""
+
+    def __init__(self, catalog: Catalog, span: Span) -> None:
+        self._catalog, self._span = catalog, span
+        self._left: Span | None = None
+        self._wanted = True
+
+    @property
+    def active(self) -> bool:
+        return self._wanted or self._left is not None
+
+    def request(self) -> None:
+        self._wanted = True
+
+    def advance(self, limit: int) -> list[bytes]:
+        if self._left is None and self._wanted:
+            self._left, self._wanted = self._span, False
+        if self._left is None:
+            return []
+        keys, self._left = self._catalog.scan(self._left, limit)
+        return keys
+
+
+class Sweep:
+    """Finds the offers that are due. Each stays due until its new state is committed.
+
+    A label finds its offers through the index. `repair` checks every offer without scoring it, at full speed,
+    for an answer that is now ruled out. The other two passes score offers again, at a limited rate.
+    A new sweep starts all three, as it cannot know what the last owner had done.
+    """
+
+    def __init__(self, catalog: Catalog, classifier: Classifier) -> None:
+        self._catalog, self._classifier = catalog, classifier
+        self._due: dict[bytes, None] = {}
+        self.repair = Pass(catalog, ALL_OFFERS)
+        self._waiting, self._everyone = Pass(catalog, WAITING_OFFERS), Pass(catalog, ALL_OFFERS)
+
+    @property
+    def urgent(self) -> bool:
+        return bool(self._due) or self.repair.active
+
+    @property
+    def rescoring(self) -> bool:
+        return self._waiting.active or self._everyone.active
+
+    def model_changed(self) -> None:
+        self._waiting.request()
+        self._everyone.request()
+
+    def titles_labelled(self, titles: Iterable[int]) -> None:
+        for span in (span for title in titles for span in with_title(title)):
+            keys, left = self._catalog.scan(span, max(_MOST_DUE - len(self._due), 0))
+            self._due.update(dict.fromkeys(keys))
+            if left:
+                self.repair.request()
+                return
+
+    def rescore(self, budget: int) -> None:
+        """Waiting offers come first, but leave the others a share, or steady labelling would starve those."""
+        if len(self._due) < _STEP_OFFERS:
+            keys = self._waiting.advance(budget - budget // 4 * self._everyone.active)
+            self._due.update(dict.fromkeys(keys + self._everyone.advance(budget - len(keys))))
+
+    def due(self) -> list[bytes]:
+        if self.repair.active and len(self._due) < _STEP_OFFERS:
+            offers, states = self._catalog.load(self.repair.advance(_STEP_OFFERS))
+            self._due.update(dict.fromkeys(offers.keys[self._classifier.wrong(offers, states)]))
+        return list(islice(self._due, _STEP_OFFERS))
+
+    def done(self, keys: Iterable[bytes]) -> None:
+        for key in keys:
+            del self._due[key]
