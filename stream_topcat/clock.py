@@ -1,0 +1,8 @@
+"""The wall clock, for the edges. The model and `decide` are given the time."""
+
+import time
+
+
+def now() -> int:
+    """Milliseconds since 1970."""
+    return time.time_ns() // 1_000_000
