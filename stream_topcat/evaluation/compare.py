@@ -12,10 +12,7 @@ from stream_topcat.errors import TopcatError
 from stream_topcat.evaluation import metrics
 from stream_topcat.evaluation.labelled import Fold, Labelled
 from stream_topcat.evaluation.systems import Choice
-from stream_topcat.evaluation.systems.base import Guesses, Progress, System
-
-CHUNK = 2_000
-"""Offers scored at once. Several peers hold a score for every offer and category."""
+from stream_topcat.evaluation.systems.base import CHUNK, Guesses, Progress, System
 
 
 @dataclass(frozen=True)

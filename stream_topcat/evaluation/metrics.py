@@ -34,7 +34,7 @@ def hits(truth: Truth, predicted: Predicted) -> NDArray[np.bool_]:
 
 def share(flags: ArrayLike) -> float | None:
     """The share that is true, or None of nothing."""
-    return float(np.mean(flags)) if np.size(flags) else None
+    return float(np.asarray(flags).mean()) if np.size(flags) else None
 
 
 def micro_f1(truth: Truth, predicted: Predicted) -> float:

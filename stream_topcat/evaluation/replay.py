@@ -79,7 +79,7 @@ class Scenario:
     """What happens on each day. It is the same for every player."""
 
     def __init__(self, data: Labelled, plan: Plan, fold: Fold | None = None) -> None:
-        self.data, self.drift = data, invent(plan.drift, data, plan.changes)
+        self.data, self.plan, self.drift = data, plan, invent(plan.drift, data, plan.changes)
         self.drift_day = plan.days // 3 if plan.drift_day is None else plan.drift_day
         if not 0 <= self.drift_day < plan.days:
             raise TopcatError(f"the drift must fall within the {plan.days} days, not on day {self.drift_day}")
@@ -95,7 +95,6 @@ class Scenario:
         self.audited = random.random(len(data)) < plan.audit_rate
         self.offers_a_day = len(traffic) / plan.days
         self.budget = math.ceil(self.offers_a_day / 5) if plan.budget is None else plan.budget
-        self.plan = replace(plan, drift_day=self.drift_day, budget=self.budget)
 
     def truth(self, row: int, day: int) -> str:
         """Empty while the offer is not on sale."""
@@ -110,10 +109,10 @@ class Scenario:
 
     def describe(self) -> list[str]:
         return [
-            f"{len(self.history):,} labels are imported, then about {self.offers_a_day:,.0f} offers arrive "
-            f"on each of {self.plan.days:,} days. Editors' budget: {self.budget:,} a day. "
-            f"Label delay in days: {self.plan.delay_days}. Audits: {100 * self.plan.audit_rate:g}%. "
-            f"Held out for measuring: {len(self.held_out):,} offers.",
+            f"Offers imported: {len(self.history):,}. Held out: {len(self.held_out):,}. "
+            f"Days: {self.plan.days:,}. New offers a day: {self.offers_a_day:,.0f}.",
+            f"Labels a day, at most: {self.budget:,}. Days that a label takes: {self.plan.delay_days}. "
+            f"Audits: {100 * self.plan.audit_rate:g}% of offers.",
             *(f"Day {self.drift_day} ({self.plan.drift}): {line}" for line in self.drift.story),
         ]
 

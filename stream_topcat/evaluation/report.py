@@ -89,7 +89,7 @@ def _drift_charts(scenario: Scenario, runs: Sequence[Run]) -> list[Chart]:
         ("affected_accuracy", "Accuracy on affected offers"),
         ("accuracy", "Accuracy on all"),
     ):
-        lines = {
+        lines: dict[str, Points] = {
             run.system: [(p.day, share) for p in run.checkpoints if (share := getattr(p, field)) is not None]
             for run in runs
         }

@@ -16,7 +16,8 @@ class Suspect(NamedTuple):
 
     @property
     def doubt(self) -> float:
-        return self.suggested.probability - self.stored.probability
+        """From 0 to 1. A label that keeps even a little probability is more often ambiguous than wrong."""
+        return self.suggested.probability / (1 + 10 * self.stored.probability)
 
 
 def steps(data: Labelled) -> int:

@@ -2,12 +2,12 @@
 
 import dataclasses
 import importlib
-import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from stream_topcat.errors import TopcatError
 
+_HIGHEST_SETTING = 1_000
 _ABLATIONS = {
     "no-price": {"price"},
     "no-store": {"store"},
@@ -98,8 +98,9 @@ def _choice(text: str, target_precision: float) -> Choice:
 
 def _positive(key: str, text: str, number: type) -> float:
     try:
-        if 0 < (value := number(text)) < math.inf:
+        if 0 < (value := number(text)) <= _HIGHEST_SETTING:
             return value
     except ValueError:
         pass
-    raise TopcatError(f"{key} must be a positive {'whole ' * (number is int)}number, not {text!r}")
+    kind = "whole number" if number is int else "number"
+    raise TopcatError(f"{key} must be a positive {kind} up to {_HIGHEST_SETTING:,}, not {text!r}")

@@ -14,6 +14,8 @@ from stream_topcat.model.text import normal_title, written_words
 from stream_topcat.records import Offer
 
 T = TypeVar("T")
+CHUNK = 2_000
+"""Offers handled at once. Several peers hold a number for every offer and category."""
 Progress = Callable[[int], None]
 Numbers = NDArray[np.int64]
 Matrix = Any

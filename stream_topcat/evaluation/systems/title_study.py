@@ -13,9 +13,18 @@ from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
-from stream_topcat.evaluation.systems.base import Matrix, Numbers, Peer, Progress, pairs, tracked, words
+from stream_topcat.evaluation.systems.base import (
+    CHUNK,
+    Matrix,
+    Numbers,
+    Peer,
+    Progress,
+    pairs,
+    tracked,
+    words,
+)
 from stream_topcat.evaluation.systems.classic import sum_by_category
-from stream_topcat.evaluation.systems.wabbit import Wabbit, examples
+from stream_topcat.evaluation.systems.wabbit import Wabbit
 from stream_topcat.records import Offer
 
 STUDY_CATEGORIES = 319
@@ -38,11 +47,10 @@ class Unigram(Peer):
         counts = self.vectoriser.fit_transform(offers)
         self._prepare(offers, counts, labels)
         progress(len(offers) // 2)
-        rows = self._features(counts)
-        self.wabbit = Wabbit(self.tournament, len(self.names), rows.shape[1], self.rate)
-        lessons = list(zip(examples(rows), labels.tolist(), strict=True)) * self.passes
-        for example, label in tracked(lessons, progress, len(offers) - len(offers) // 2):
-            self.wabbit.learn(example, label)
+        self.wabbit = Wabbit(self.tournament, len(self.names), self._features(counts[:1]).shape[1], self.rate)
+        chunks = [slice(start, start + CHUNK) for start in range(0, len(offers), CHUNK)] * self.passes
+        for chunk in tracked(chunks, progress, len(offers) - len(offers) // 2):
+            self.wabbit.learn(self._features(counts[chunk]), labels[chunk].tolist())
 
     def _predict(self, offers: Sequence[Offer]) -> tuple[Numbers, Matrix | None]:
         return self.wabbit.predict(self._features(self.vectoriser.transform(offers)))
@@ -146,4 +154,4 @@ class Embeddings(MeanOfWords):
         )
         vectors = model.wv[self.vectoriser.get_feature_names_out().tolist()]
         whitener = PCA(0.99999, whiten=True, svd_solver="covariance_eigh")  # all but the axes that are empty
-        return whitener.fit(normalize(counts, "l1") @ vectors).transform(vectors)
+        return whitener.fit(normalize(counts[:50_000], "l1") @ vectors).transform(vectors)

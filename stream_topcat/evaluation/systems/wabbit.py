@@ -13,7 +13,7 @@ MAX_BITS = 26
 """A gigabyte of weights. Past it, features share weights."""
 
 
-def examples(rows: Matrix) -> Iterator[str]:
+def _examples(rows: Matrix) -> Iterator[str]:
     """Each row in Vowpal Wabbit's format, without a label."""
     rows = sparse.csr_matrix(rows)
     for start, end in pairwise(rows.indptr):
@@ -34,9 +34,10 @@ class Wabbit:
             quiet=True,
         )
 
-    def learn(self, example: str, label: int) -> None:
-        self.workspace.learn(f"{label + 1} {example}")
+    def learn(self, rows: Matrix, labels: list[int]) -> None:
+        for example, label in zip(_examples(rows), labels, strict=True):
+            self.workspace.learn(f"{label + 1} {example}")
 
     def predict(self, rows: Matrix) -> tuple[Numbers, Matrix | None]:
-        found = np.array([self.workspace.predict(example) for example in examples(rows)])
+        found = np.array([self.workspace.predict(example) for example in _examples(rows)])
         return (found - 1, None) if self.tournament else highest(found)
