@@ -1,0 +1,134 @@
+"""One chaos run: replicas, traffic, faults, and then the checker."""
+
+import contextlib
+import itertools
+import random
+import signal
+import time
+from typing import NamedTuple
+
+from benchmarks.chaos.checker import check
+from benchmarks.chaos.history import Follower, History
+from benchmarks.chaos.members import MOMENTS, Member
+from benchmarks.chaos.traffic import Traffic
+
+SETTINGS = {"partitions": 6, "session_timeout_seconds": 2, "snapshot_seconds": 5, "audit_rate": 0.05}
+
+_PATIENCE_SECONDS = 120
+_PAST_THE_TRANSACTION = 12
+"""Seconds of a freeze after which Kafka has also aborted the replica's open transaction."""
+_SIGNALS = [f"{how}{when}" for how in ("kill", "freeze") for when in ("", *(f" after {m}" for m in MOMENTS))]
+_ROUND = [*_SIGNALS, "join", "wipe", "damage", "damage"]
+
+
+class Report(NamedTuple):
+    history: History
+    breaches: dict[str, list[str]]
+
+
+def plan(seed, count):
+    """Rounds of every kind of fault in shuffled order, with one crash and one clean restart of the broker."""
+    chance = random.Random(seed)
+    rounds = (chance.sample(_ROUND, len(_ROUND)) for _ in itertools.count())
+    faults = list(itertools.islice(itertools.chain.from_iterable(rounds), count))
+    faults[count // 3], faults[2 * count // 3] = "broker crash", "broker restart"
+    return faults
+
+
+class Storm:
+    """Only the faults of the broker need `broker`. `say` is told of each fault."""
+
+    def __init__(self, settings, folder, seed, replicas=3, transactions=True, broker=None, say=print):
+        self._settings, self._seed, self._broker, self._say = settings, seed, broker, say
+        self._chance = random.Random(seed)
+        self._everyone = [
+            Member(settings, folder / f"replica-{n}", transactions) for n in range(replicas + 1)
+        ]
+        *self._members, self._guest = self._everyone
+        self._crashes = []
+
+    def run(self, faults, rate=300):
+        settings = self._settings
+        with contextlib.ExitStack() as stack:
+            for member in self._everyone:
+                stack.callback(member.stop, 0)
+            for member in self._members:
+                member.start()
+            self._await_all()
+            with Traffic(settings.bootstrap_servers, settings.topics, settings.partitions, self._seed, rate):
+                for number, fault in enumerate(faults, 1):
+                    self._strike(number, fault)
+                self._await_all()
+            follower = stack.enter_context(
+                contextlib.closing(Follower(settings.bootstrap_servers, settings.topics))
+            )
+            with contextlib.suppress(TimeoutError):  # the checker then says what is missing
+                self._await(lambda: _settled(follower.catch_up()), "the last answers")
+            for member in self._everyone:
+                self._stop(member)
+            history = follower.catch_up()
+        return Report(history, check(history) | ({"crashed": self._crashes} if self._crashes else {}))
+
+    def _strike(self, number, fault):
+        """Waits only for the victim, so that a fault often lands while the others recover from the last."""
+        victim = self._members[number % len(self._members)]
+        self._await(lambda: victim.ready, f"{victim.name} to be ready")
+        kind, _, moment = fault.partition(" after ")
+        if moment:
+            victim.set_trap(moment, signal.SIGKILL if kind == "kill" else signal.SIGSTOP)
+            self._await(lambda: victim.trapped, f"{victim.name} to commit", spared=victim)
+        elif kind == "freeze":
+            victim.process.send_signal(signal.SIGSTOP)
+        self._say(f"{time.strftime('%X')} {number:3} {fault:22} {victim.name}")
+        if kind == "freeze":
+            past_the_session = self._settings.session_timeout_seconds + 1.5
+            victim.wake_after(_PAST_THE_TRANSACTION if self._chance.random() < 0.2 else past_the_session)
+        elif kind == "join":
+            self._join()
+        elif kind.startswith("broker"):
+            self._broker.kill() if kind == "broker crash" else self._broker.stop()
+            self._broker.start()
+        else:
+            self._restart(victim, kind)
+
+    def _join(self):
+        """A further replica joins, after the one that joined before it has left."""
+        if self._guest.process:
+            self._await(lambda: self._guest.ready, "the guest to be ready")
+            self._stop(self._guest)
+        self._guest.start()
+
+    def _restart(self, victim, kind):
+        if kind == "damage":
+            self._stop(victim)  # cleanly, so that its catalogs are on disk
+            victim.damage(random.Random(self._chance.random()))
+        else:
+            victim.kill()
+        if kind == "wipe":
+            victim.wipe()
+        victim.start()
+
+    def _stop(self, member):
+        process = member.process
+        if status := member.stop():
+            self._crashes.append(f"{process.log} ended with status {status}: {process.last_words(3)}")
+
+    def _await_all(self):
+        self._await(lambda: all(m.ready for m in self._everyone if m.process), "all replicas to be ready")
+
+    def _await(self, condition, what, spared=None):
+        """Meanwhile wakes frozen replicas, and notes and restarts any that has ended by itself."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not condition():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"waited {_PATIENCE_SECONDS} s for {what}. Crashes: {self._crashes[:3]}")
+            for member in self._everyone:
+                member.wake_if_due()
+                if member is not spared and member.process and member.process.poll() is not None:
+                    self._stop(member)
+                    member.start()
+            time.sleep(0.1)
+
+
+def _settled(history):
+    return not check(history).keys() & {"lost", "overwritten", "wrong_tasks"}
