@@ -8,8 +8,9 @@ x-topcat: &topcat
   environment: &settings
     TOPCAT_BOOTSTRAP_SERVERS: kafka:29092
     TOPCAT_REGISTRY_URL: http://registry:8081
-  # Replicas share the volume: each locks a numbered folder in it, which gives it a stable id.
+  # Replicas share the volume: each locks a numbered folder in it, and that and the host name make its id.
   volumes: [state:/var/lib/topcat]
+  hostname: topcat
   depends_on:
     kafka: {condition: service_healthy}
     registry: {condition: service_healthy}

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from stream_topcat.local.broker import Broker
-from stream_topcat.local.services import start_command, variables
+from stream_topcat.local.services import forget_variables, start_command, variables
 from stream_topcat.settings import Settings
 from tests.support import changed, run_cli
 
@@ -30,9 +30,7 @@ def _shared_broker(config):
 
 
 def pytest_configure(config):
-    for name in list(os.environ):
-        if name.startswith("TOPCAT_") and not name.startswith(("TOPCAT_TEST_", "TOPCAT_MAVEN_")):
-            del os.environ[name]
+    forget_variables()
     if config.getoption("numprocesses", None) and not hasattr(config, "workerinput"):
         _shared_broker(config)  # workers inherit the variable
 

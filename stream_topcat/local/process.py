@@ -68,6 +68,8 @@ def free_port(wanted: int = 0) -> int:
 
 
 def interrupt_on_signals() -> None:
-    """Make SIGTERM act like Ctrl-C, so that `with` blocks stop their children cleanly."""
+    """Make SIGTERM and a closed terminal act like Ctrl-C, so that `with` blocks stop their children."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)

@@ -15,7 +15,7 @@ from stream_topcat.local.broker import Broker
 from stream_topcat.local.process import LOOPBACK, free_port
 from stream_topcat.local.services import start_command
 from stream_topcat.settings import Settings
-from tests.support import run_cli, wait_until
+from tests.support import alive, run_cli, wait_until
 
 
 @pytest.fixture
@@ -24,13 +24,6 @@ def empty_site(tmp_path):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"{LOOPBACK}:{server.server_port}"
         server.shutdown()
-
-
-def alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_records_survive_a_kill_and_no_process_is_left(tmp_path, monkeypatch):

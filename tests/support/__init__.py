@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+import psutil
 from click.testing import CliRunner
 
 from stream_topcat.cli import main
@@ -31,3 +32,10 @@ def run_cli(*arguments, env=None, input=None, check=True):
 def changed(settings, **changes):
     """A validated copy of the settings."""
     return Settings(**{name: getattr(settings, name) for name in settings.model_fields_set} | changes)
+
+
+def alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

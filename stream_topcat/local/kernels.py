@@ -1,0 +1,40 @@
+"""`python -m stream_topcat.local.kernels` fills the cache of compiled kernels, with no broker."""
+
+import multiprocessing
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from stream_topcat.local.catalogue import Catalogue
+
+
+def _use_model() -> None:
+    from stream_topcat.model import Model
+
+    offers, categories = zip(*Catalogue(8).labelled(1_500), strict=True)
+    model = Model()
+    model.learn(offers, categories)
+    model.split(categories[0], [categories[0], "Heir"])
+    model.learn(offers[:1], ["Heir"])
+    model.explain(offers[0])
+    model.merge("Heir", categories[0])
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder, "model"))
+        Model.load(Path(folder, "model")).predict(offers[:1])
+
+
+def _use_stream() -> None:
+    from stream_topcat.stream.replica.warmup import warm_up
+
+    warm_up()
+
+
+def compile_kernels() -> None:
+    """The compiler uses one core, so each set of kernels gets a process."""
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        for job in [pool.submit(_use_model), pool.submit(_use_stream)]:
+            job.result()
+
+
+if __name__ == "__main__":
+    compile_kernels()
