@@ -11,7 +11,7 @@ ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 WANTED = --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 INSTALL = $(BIN)/uv pip install --python $(BIN)/python $(WANTED) || $(BIN)/python -m pip install $(WANTED)
 
-.PHONY: demo test lint benchmarks set-up kafka kernels browser clean
+.PHONY: demo test lint docs benchmarks set-up kafka kernels browser clean
 
 demo: $(VENV)/.local
 	@$(BIN)/stream-topcat demo $(ARGS)
@@ -24,6 +24,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(VENV)/.dev
+	$(BIN)/python -m tests.docs.reference
 
 benchmarks: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
