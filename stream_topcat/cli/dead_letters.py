@@ -64,9 +64,11 @@ def replay(settings: "Settings", dry_run: bool, **filters: Any) -> None:
 
     They go to our offers topic with their original time, so they replace nothing newer.
     """
+    from stream_topcat.stream.cluster import Cluster
     from stream_topcat.stream.codec import Codec
     from stream_topcat.stream.publisher import Publisher
 
+    Cluster(settings).topic(settings.topics.offers)  # fail with one message, before a producer complains
     codec, still_bad = Codec(settings), Counter[str]()
 
     def offers() -> Iterator["Offer"]:

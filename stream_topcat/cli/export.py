@@ -15,7 +15,6 @@ from stream_topcat.cli.progress import progress_bar
 from stream_topcat.cli.streaming import counted, iso, plural, say, with_cluster
 
 if TYPE_CHECKING:
-    from stream_topcat.records import Prediction
     from stream_topcat.settings import Settings
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
@@ -99,12 +98,9 @@ def restore(settings: "Settings", file: Path) -> None:
     click.echo(f"Restored {plural(written, 'record')} to {settings.topics.labels}{earlier}.")
 
 
-def _row(prediction: "Prediction") -> dict[str, Any]:
-    from stream_topcat.stream.fields import to_fields
-
-    row = to_fields(prediction)[1]
-    del row["offer"], row["answer"], row["deleted"]
-    return row | {name: row[name] and iso(row[name]) for name in ("time", "updated_at")}
+def _row(fields: dict[str, Any]) -> dict[str, Any]:
+    times = {name: fields[name] and iso(fields[name]) for name in ("time", "updated_at")}
+    return fields | times | {"confidence": round(fields["confidence"], 6)}
 
 
 @contextmanager

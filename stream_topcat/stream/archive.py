@@ -10,10 +10,11 @@ from typing import IO
 import fastavro
 
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.records import Event, Label, Prediction, Retraction
+from stream_topcat.records import Event, Label, Retraction
 from stream_topcat.settings import Settings
 from stream_topcat.stream import fields
 from stream_topcat.stream.codec import LABEL_FORMAT, Codec
+from stream_topcat.stream.framing import Framing
 from stream_topcat.stream.reader import Reader, read_all
 from stream_topcat.stream.schemas import Kind, WriterSchema, schema
 
@@ -84,9 +85,9 @@ def unrestored(settings: Settings, path: Path) -> Iterator[Event]:
     return archived
 
 
-def current_predictions(settings: Settings, advance: Callable[[int], None]) -> Iterator[Prediction]:
+def current_predictions(settings: Settings, advance: Callable[[int], None]) -> Iterator[fields.Fields]:
     """The latest prediction of each live offer, in order of key. The table is kept on disk meanwhile."""
-    codec = Codec(settings)
+    framing = Framing(settings)
     try:
         with closing(sqlite3.connect("")) as table:
             table.execute("CREATE TABLE latest (key BLOB PRIMARY KEY, value BLOB)")
@@ -96,6 +97,7 @@ def current_predictions(settings: Settings, advance: Callable[[int], None]) -> I
                     table.executemany("INSERT OR REPLACE INTO latest VALUES (?, ?)", rows)
                     advance(len(rows))
             for (value,) in table.execute("SELECT value FROM latest WHERE value NOT NULL ORDER BY key"):
-                yield codec.decode(Kind.PREDICTION, value)
+                writer, body = framing.open(value)
+                yield writer.read(body, Kind.PREDICTION)
     except sqlite3.Error as error:
         raise TopcatError(f"cannot keep the table in a temporary file ({error}); set TMPDIR") from None

@@ -19,13 +19,11 @@ from confluent_kafka.admin import ConfigResource, NewTopic, OffsetSpec, Resource
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
 from stream_topcat.stream import clients
-from stream_topcat.stream.faults import Unavailable, fault
+from stream_topcat.stream.faults import NOT_YET, Unavailable, fault
 
 Result = TypeVar("Result")
 
 _HOPELESS = (KafkaError._AUTHENTICATION, KafkaError._SSL)
-_NOT_YET = (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_PARTITION, KafkaError._NOENT)
-"""News of a fresh topic takes a moment to reach every broker."""
 _RETRY_SECONDS = 0.1
 
 
@@ -145,7 +143,7 @@ class Cluster:
             except KafkaException as exception:
                 error = exception.args[0]
             failure = fault(doing, error)
-            if not isinstance(failure, Unavailable) and error.code() not in _NOT_YET:
+            if not isinstance(failure, Unavailable) and error.code() not in NOT_YET:
                 raise failure
             if time.monotonic() >= deadline:
                 raise self._unreachable() if self._last_error else failure

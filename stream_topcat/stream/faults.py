@@ -7,6 +7,9 @@ from confluent_kafka import KafkaError, KafkaException
 
 from stream_topcat.errors import Refused, TopcatError
 
+NOT_YET = (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_PARTITION, KafkaError._NOENT)
+"""News of a topic takes a moment to reach every broker, or one that is starting."""
+
 _PASSING = {
     KafkaError._ALL_BROKERS_DOWN,
     KafkaError._MSG_TIMED_OUT,

@@ -6,13 +6,15 @@ from typing import Any, Self
 
 from confluent_kafka import KafkaError, Message, TopicPartition
 
+from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
 from stream_topcat.stream import clients
 from stream_topcat.stream.cluster import Cluster
-from stream_topcat.stream.faults import Gap, Unavailable, explained, fault
+from stream_topcat.stream.faults import NOT_YET, Gap, Unavailable, explained, fault
 
 _STALL_SECONDS = 90
 """Longer than Kafka lets a transaction stay open by default."""
+_OUT_OF_RANGE = (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE)
 _OWN = {"enable.partition.eof": True, "auto.offset.reset": "error"}
 _DEFAULTS = {"queued.max.messages.kbytes": 16 << 10}
 
@@ -52,7 +54,7 @@ class Reader:
         self.mark_end()
         self._check_range(starts)
         self._consumer = clients.consumer(settings, _OWN, _DEFAULTS)
-        self._consumer.assign([TopicPartition(topic, p, offset) for p, offset in self.offsets.items()])
+        self._seek()
 
     def __enter__(self) -> Self:
         return self
@@ -65,6 +67,7 @@ class Reader:
 
     def mark_end(self) -> None:
         """`caught_up` turns true once everything written before this call has been read."""
+        self._check_topic()
         self.ends = self._cluster.end_offsets(self.topic)
 
     @property
@@ -89,8 +92,9 @@ class Reader:
                 offsets[message.partition()] = message.offset() + 1
             elif error.code() == KafkaError._PARTITION_EOF:  # the only sign of markers at the end
                 offsets[message.partition()] = message.offset()
-            else:
-                self._react(error)
+            elif failure := self._failure(error):
+                self._seek()  # the batch is dropped, so a caller that tries again must get it again
+                raise failure
         self.offsets.update(offsets)
         return records
 
@@ -107,21 +111,27 @@ class Reader:
             elif now - moved_at > _STALL_SECONDS:
                 raise Unavailable(f"cannot read {self.topic} to its end: a transaction may be stuck open")
             elif now - asked_at > self._timeout:
-                self._cluster.topic(self.topic)  # raises if the broker or the topic has gone
+                self._check_topic()
                 asked_at = now
 
     def _last_end(self, partition: int) -> int:
         marks = self._consumer.get_watermark_offsets(TopicPartition(self.topic, partition), cached=True)
         return max(marks[1], self.ends[partition])
 
-    def _react(self, error: KafkaError) -> None:
-        if error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE):
-            self.mark_end()
-            self._check_range(self._cluster.start_offsets(self.topic))
-            raise Gap(f"{self.topic} has lost records: {error.str()}")
+    def _seek(self) -> None:
+        self._consumer.assign([TopicPartition(self.topic, p, offset) for p, offset in self.offsets.items()])
+
+    def _failure(self, error: KafkaError) -> TopcatError | None:
+        """None if the client gets over it by itself."""
+        if error.code() in _OUT_OF_RANGE:
+            return Gap(f"{self.topic} no longer has the next records to read: {error.str()}")
         failure = fault(f"read {self.topic}", error)
-        if not isinstance(failure, Unavailable):  # the client gets over the others by itself
-            raise failure
+        return None if isinstance(failure, Unavailable) or error.code() in NOT_YET else failure
+
+    def _check_topic(self) -> None:
+        """Raises if the broker or the topic has gone."""
+        if self._cluster.topic(self.topic).id != self.topic_id:
+            raise Gap(f"the topic {self.topic} has been deleted and made again")
 
     def _check_range(self, starts: dict[int, int]) -> None:
         for partition, offset in self.offsets.items():

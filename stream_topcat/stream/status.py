@@ -78,21 +78,31 @@ def _input(
     starts, done = cluster.start_offsets(topic), {commit.partition: commit.offset for commit in commits}
     with Reader(settings, topic, {p: max(start, done.get(p, 0)) for p, start in starts.items()}) as reader:
         waiting = reader.lag
-        # Markers use offsets too, so only a record proves that something waits.
-        first = next(reader.drain(), [])
-    if not first:
+        oldest = _oldest_unread(reader)
+    if oldest is None:
         yield Finding(Level.OK, "offers", f"nothing is waiting in {topic}")
     else:
-        age = now - min(map(record_time, first))
+        age = now - oldest
         level = Level.PROBLEM if age > _LATE_MS else Level.OK
         yield Finding(level, "offers", f"{waiting:,} waiting in {topic}, for {_span(age)}")
     for commit in commits:
         if reason := _pause_reason(commit):
             yield Finding(Level.PROBLEM, "offers", f"{topic}[{commit.partition}] is paused: {reason}")
-        if commit.offset < starts[commit.partition]:
+        if commit.offset + 1 < starts[commit.partition]:  # one offset may be a transaction's marker
             yield Finding(
                 Level.PROBLEM, "offers", f"{topic}[{commit.partition}] lost offers before they were read"
             )
+
+
+def _oldest_unread(reader: Reader) -> int | None:
+    """The earliest time among the partitions' next records. Lag proves nothing: markers use offsets too."""
+    firsts: dict[int | None, int] = {}
+    for batch in reader.drain():
+        for message in batch:
+            firsts.setdefault(message.partition(), record_time(message))
+        if all(p in firsts or offset >= reader.ends[p] for p, offset in reader.offsets.items()):
+            break
+    return min(firsts.values(), default=None)
 
 
 def _pause_reason(commit: TopicPartition) -> str:

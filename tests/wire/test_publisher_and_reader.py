@@ -112,3 +112,17 @@ def test_a_reader_names_lost_records_rather_than_skip_them(settings, log):
     with pytest.raises(Gap, match="now ends at 6"):
         Reader(settings, log, {0: 9})
     assert [message.value() for message in read_all(settings, log)] == [b"4", b"5"]
+
+
+def test_a_reader_stops_when_its_topic_is_made_again(settings, log):
+    publish(settings, Outgoing(log, None, b"first"))
+    admin = clients.admin(settings)
+    with Reader(settings, log) as reader:
+        assert values(reader) == [b"first"]
+        admin.delete_topics([log])[log].result()
+        wait_until(lambda: not Cluster(settings).describe([log]))
+        Cluster(settings).create([NewTopic(log, 1, 1)])
+        with pytest.raises(Gap, match="made again"):
+            reader.mark_end()
+        with pytest.raises(Gap, match="no longer has"):
+            wait_until(reader.poll)
