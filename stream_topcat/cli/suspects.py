@@ -9,7 +9,8 @@ import click
 
 from stream_topcat.cli.files import with_optional_feed
 from stream_topcat.cli.progress import progress_bar
-from stream_topcat.cli.streaming import caught_up_learner, now, with_cluster
+from stream_topcat.cli.streaming import caught_up_learner, with_cluster
+from stream_topcat.clock import now
 
 if TYPE_CHECKING:
     from stream_topcat.evaluation.suspects import Suspect
