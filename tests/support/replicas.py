@@ -1,10 +1,10 @@
 """Replicas on the real broker, and their topics as a committed reader sees them."""
 
-import time
 import urllib.error
 import urllib.request
 from contextlib import ExitStack
 
+from stream_topcat import clock
 from stream_topcat.local.catalogue import Catalogue
 from stream_topcat.records import Label, Offer, Source, offer_key
 from stream_topcat.stream import clients
@@ -36,7 +36,7 @@ def many_offers(count):
 
 
 def label(item, category, **fields):
-    return Label(item, category, **{"editor": "editor-1", "time": time.time_ns() // 1_000_000} | fields)
+    return Label(item, category, **{"editor": "editor-1", "time": clock.now()} | fields)
 
 
 def history(count=600):
@@ -135,7 +135,9 @@ class Stage(ExitStack):
 
     def _idle(self, replicas, ends):
         labels = (self.settings.topics.labels, 0)
-        reached = {name: p._read_to() for r in replicas for name, p in r._partitions.items() if p.restored}
+        reached = {
+            name: p._read_to() for r in replicas for name, p in r._partitions.items() if not p.obstacle
+        }
         reached[labels] = min(replica._learner.position for replica in replicas)
         sweeping = any(sweep.urgent or sweep.rescoring for r in replicas for sweep in r._sweeps())
         return not sweeping and all(reached.get(name, -1) >= end for name, end in ends.items())

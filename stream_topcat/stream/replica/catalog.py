@@ -104,17 +104,10 @@ class Catalog:
 
     def scan(self, span: Span, limit: int) -> tuple[list[bytes], Span | None]:
         """The keys of up to `limit` committed offers, and what is left of the span."""
-        keys: list[bytes] = []
         with self._guarded():
-            cursor = self._db.iter()
-            cursor.seek(span.start)
-            while cursor.valid() and (key := cursor.key()) < span.end:
-                if len(keys) == limit:
-                    return keys, span._replace(start=key)
-                keys.append(key[span.skip :])
-                cursor.next()
-            cursor.status()
-        return keys, None
+            found = _keys_between(self._db.iter(), span.start, span.end, limit + 1)
+        left = span._replace(start=found.pop()) if len(found) > limit else None
+        return [key[span.skip :] for key in found], left
 
     def stage(self, offers: Offers, before: States, after: States) -> None:
         keys = offers.keys.tolist()
@@ -168,6 +161,19 @@ class Catalog:
                 raise TopcatError(f"cannot use the catalog {self._folder}: {error}") from None
             self.wipe()
             raise Damaged(f"{self._folder}: {error}") from None
+
+
+def _keys_between(cursor: rocksdict.RdictIter, start: bytes, end: bytes, limit: int) -> list[bytes]:
+    keys: list[bytes] = []
+    try:
+        cursor.seek(start)
+        while len(keys) < limit and cursor.valid() and (key := cursor.key()) < end:
+            keys.append(key)
+            cursor.next()
+        cursor.status()
+    finally:
+        del cursor  # a traceback would keep it, and with it the database, open
+    return keys
 
 
 def _packed(records: np.ndarray) -> list[bytes]:

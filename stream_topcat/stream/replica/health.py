@@ -19,6 +19,7 @@ from stream_topcat.stream import metrics
 log = structlog.get_logger()
 
 DEFAULT_PORTS = range(9464, 9528)
+_REMIND_SECONDS = 10
 
 
 class Health:
@@ -27,7 +28,7 @@ class Health:
     def __init__(self, patience_seconds: float) -> None:
         self._patience_seconds = patience_seconds
         self._beat_at: float | None = None
-        self._obstacle = "starting"
+        self._obstacle, self._said_at = "starting", time.monotonic()
 
     def beat(self) -> None:
         self._beat_at = time.monotonic()
@@ -36,6 +37,11 @@ class Health:
         """Say why the replica is not ready, or nothing if it is."""
         if self._obstacle and not obstacle:
             log.info("ready")
+        if not obstacle:
+            self._said_at = time.monotonic()
+        elif time.monotonic() - self._said_at > _REMIND_SECONDS:
+            self._said_at = time.monotonic()
+            log.info("not ready yet", reason=obstacle)
         self._obstacle = obstacle
         metrics.READY.set(not obstacle)
 

@@ -7,6 +7,7 @@ from typing import Any
 import structlog
 from confluent_kafka import Consumer, Message, TopicPartition
 
+from stream_topcat import clock
 from stream_topcat.columns import OfferColumns
 from stream_topcat.records import AutoSwitch, Label, Source, TaxonomyChange
 from stream_topcat.stream import clients, metrics
@@ -76,7 +77,7 @@ class Replica:
         """One poll, one transaction. Local state changes only after Kafka has committed."""
         polled = self._poll()
         group = self._consumer.consumer_group_metadata()
-        started, now = time.monotonic(), _now()
+        started, now = time.monotonic(), clock.now()
         batches = {p: batch for key, p in self._partitions.items() if (batch := p.work(polled[key], now))}
         offsets = [p.position(batch) for p, batch in batches.items() if p.must_commit(batch)]
         records = [run for batch in batches.values() for run in batch.records if run.keys]
@@ -126,11 +127,11 @@ class Replica:
     def _prepare(self) -> None:
         """Move takeovers on, and let records flow where they may."""
         try:
-            for partition in [p for p in self._partitions.values() if not p.restored][:_RESTORES_AT_ONCE]:
+            for partition in [p for p in self._partitions.values() if p.obstacle][:_RESTORES_AT_ONCE]:
                 self._outbox.connect()
-                partition.restore(_now())
+                partition.restore(clock.now())
         except Unavailable as error:
-            log.warning("waiting to take a partition over", reason=str(error))
+            log.info("waiting to take a partition over", reason=str(error))
         for partition in self._partitions.values():
             partition.flow()
 
@@ -143,7 +144,7 @@ class Replica:
             sweeps[self._turns % len(sweeps)].rescore(budget)
 
     def _sweeps(self) -> list[Sweep]:
-        return [p.shard.sweep for p in self._partitions.values() if p.restored and p.shard]
+        return [p.shard.sweep for p in self._partitions.values() if p.shard and not p.obstacle]
 
     def _subscribe(self) -> None:
         topics = [self._settings.topics.offers, *self._settings.sources]
@@ -179,9 +180,9 @@ class Replica:
         if self._described != learner.version:
             self._described = learner.version
             metrics.describe_model(learner.model, learner.version)
-        self._health.report(self._obstacle(states["restoring"]))
+        self._health.report(self._obstacle())
 
-    def _obstacle(self, restoring: int) -> str:
+    def _obstacle(self) -> str:
         """Why the replica is not ready, if it is not."""
         if self._learner.stalled:
             return self._learner.stalled
@@ -189,11 +190,7 @@ class Replica:
             return f"learning labels: {self._learner.lag:,} to go"
         if not self._assigned:
             return "joining the consumer group"
-        return f"restoring {restoring} partitions" if restoring else ""
-
-
-def _now() -> int:
-    return time.time_ns() // 1_000_000
+        return next((p.obstacle for p in self._partitions.values() if p.obstacle), "")
 
 
 def _react(error: Any) -> None:

@@ -38,12 +38,12 @@ class Partition:
 
     @property
     def state(self) -> str:
-        return "restoring" if not self.restored else "paused" if self._pause else "serving"
+        return "restoring" if self.obstacle else "paused" if self._pause else "serving"
 
     @property
     def lag(self) -> int:
         marks = self._consumer.get_watermark_offsets(self._at(), cached=True)
-        return max(marks[1] - self._read_to(), 0) if self.restored else 0
+        return 0 if self.obstacle else max(marks[1] - self._read_to(), 0)
 
     @property
     def _note(self) -> str:
@@ -53,7 +53,8 @@ class Partition:
     def start_over(self) -> None:
         """Forget all that was known, and take the partition over as from another owner."""
         self.close()
-        self.restored = False
+        self.obstacle = f"taking over {self._topic}[{self._number}]"
+        """Why the takeover is not finished, if it is not."""
         self._offset = -1
         self._pause, self._paused_until = "", 0.0
         self.rewind()
@@ -75,12 +76,12 @@ class Partition:
             self._offset = self._committed_offset()
         if self._ours and self.shard is None:
             self.shard = Shard(self._context, self._number, now)
-        self.restored = self.shard is None or self.shard.restore()
-        if self.restored:
+        self.obstacle = self.shard.restore() if self.shard else ""
+        if not self.obstacle:
             self._log.info("serving a partition", offset=self._offset)
 
     def flow(self) -> None:
-        if self._flowing or not self.restored or time.monotonic() < self._paused_until:
+        if self._flowing or self.obstacle or time.monotonic() < self._paused_until:
             return
         try:
             self._consumer.seek(self._at(self._offset))
@@ -91,7 +92,7 @@ class Partition:
 
     def work(self, messages: list[Message], now: int) -> Batch | None:
         """What to commit for these records and for the sweep. Nothing changes until `committed`."""
-        if not self.restored:
+        if self.obstacle:
             return None
         batch = Batch(now, self._offset)
         if self.shard:

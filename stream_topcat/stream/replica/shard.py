@@ -56,7 +56,7 @@ class Batch:
 
 
 class Shard:
-    """Make it only after the last owner's final transaction has ended, and use it once `restore` is true."""
+    """Make it only after the last owner's final transaction has ended, and `restore` it before use."""
 
     def __init__(self, context: Context, partition: int, now: int) -> None:
         self._context, self._partition, self._started_at = context, partition, now
@@ -76,8 +76,8 @@ class Shard:
         self._stop_reading()
         self._catalog.close()
 
-    def restore(self) -> bool:
-        """Replay some more predictions. True once it has every answer and label that the last owner had."""
+    def restore(self) -> str:
+        """Replay some more predictions. Says what it still lacks of the last owner's answers and labels."""
         bookmark = self._catalog.bookmark
         if bookmark.offset < self._end:
             if self._reader is None:
@@ -89,9 +89,10 @@ class Shard:
             offset = self._reader.offsets[self._partition]
             as_of = self._started_at if offset >= self._end else bookmark.time
             self._catalog.commit(bookmark._replace(offset=offset, time=as_of))
-            return False
+            return f"replaying {self._topics.predictions}[{self._partition}]: at {offset:,} of {self._end:,}"
         self._stop_reading()
-        return self._context.learner.position >= self._labels_end
+        behind = self._labels_end - self._context.learner.position
+        return f"learning labels: {behind:,} to go" if behind > 0 else ""
 
     def revisit(self, batch: Batch) -> None:
         """Decide again the stored offers that are due."""
