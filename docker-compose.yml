@@ -22,7 +22,7 @@ x-topcat: &topcat
 
 services:
   kafka:
-    image: apache/kafka:4.4.0
+    image: apache/kafka:4.1.1  # docs/failures.md says why not 4.4.0
     ports: ["127.0.0.1:9092:9092"]
     environment:
       KAFKA_NODE_ID: 1

@@ -10,7 +10,8 @@ import platformdirs
 
 from stream_topcat.errors import TopcatError
 
-KAFKA_VERSION = "4.4.0"
+# 4.4.0 can drop transaction markers as it restarts after a crash, which blocks readers (KAFKA-20734).
+KAFKA_VERSION = "4.1.1"
 _ARTIFACTS = (f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}", "org.slf4j:slf4j-simple:1.7.36")
 
 
