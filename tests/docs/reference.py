@@ -33,7 +33,7 @@ def settings_page():
         sections[owner.__name__.removesuffix("Settings") or "General"] += _setting_rows(name, field)
     return "".join(
         f"\n## {title}\n\n{table(['Setting', 'Default', 'Meaning'], rows)}"
-        for title, rows in sections.items()
+        for title, rows in reversed(sections.items())
     )
 
 

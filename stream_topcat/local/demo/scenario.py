@@ -81,6 +81,7 @@ def choose_split(offers: Iterable[Labelled]) -> Split | None:
         (min(count, sizes[category] - count), Split(category, word))
         for category, words in holders.items()
         for word, count in words.items()
+        if word not in category.lower()
     )
     size, split = max(choices, default=(0, None))
     return split if size >= _SMALLEST_HEIR else None

@@ -1,5 +1,6 @@
 """The demo's output: a story that scrolls, and under it a live panel, or a line now and then in a pipe."""
 
+import textwrap
 import time
 from collections.abc import Iterable
 from typing import Self
@@ -19,6 +20,7 @@ from stream_topcat.taxonomy import leaf_name
 _COLOURS = {Status.AUTO: "green", Status.REVIEW: "yellow", Status.EDITOR: "cyan"}
 _PIPE_SECONDS = 2.0
 _PANEL_SECONDS = 0.2
+_WIDTH = 110
 _BAR_WIDTH = 25
 _INDENT = (0, 0, 0, 3)
 
@@ -26,8 +28,7 @@ _INDENT = (0, 0, 0, 3)
 class Screen:
     def __init__(self) -> None:
         self._console = Console(highlight=False)
-        if not self._console.is_terminal:
-            self._console.width = 110
+        self._console.width = min(self._console.width, _WIDTH) if self._console.is_terminal else _WIDTH
         self._live = Live(console=self._console, transient=True, refresh_per_second=8)
         self._spinner = Spinner("dots")
         self._steps = 0
@@ -49,11 +50,14 @@ class Screen:
         self._console.print(_text(f"{self._steps}. {title}", "bold"))
 
     def say(self, line: str, style: str = "") -> None:
-        self._console.print(_text(f"   {line}", style), soft_wrap=True)
+        for part in textwrap.wrap(
+            line, self._console.width - 3, break_long_words=False, break_on_hyphens=False
+        ):
+            self._console.print(_text(f"   {part}", style), soft_wrap=True)
         self._shown_at = time.monotonic()
 
     def samples(self, predictions: Iterable[Prediction]) -> None:
-        self._console.print(Padding(_table(predictions), _INDENT, expand=False))
+        self._console.print(Padding(_table(predictions), _INDENT))
 
     def accuracy(self, moment: str, share: float, note: str = "") -> None:
         filled = round(share * _BAR_WIDTH)
@@ -76,11 +80,12 @@ class Screen:
 
 def _table(predictions: Iterable[Prediction]) -> Table:
     table = Table(
-        Column("Offer", no_wrap=True, max_width=48),
-        Column("Category", no_wrap=True, max_width=28),
+        Column("Offer", no_wrap=True, ratio=2),
+        Column("Category", no_wrap=True, ratio=1),
         Column("Sure", justify="right", min_width=4),
         Column("Status", min_width=6),
         box=box.SIMPLE_HEAD,
+        expand=True,
         show_edge=False,
         pad_edge=False,
     )

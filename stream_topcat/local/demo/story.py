@@ -100,7 +100,7 @@ class _Story:
         with contextlib.suppress(KeyboardInterrupt):
             screen.say(f"The editors' desk is at {stage.serve_desk()}", "bold")
             screen.say("To use the other commands, such as `stream-topcat status`, in another terminal:")
-            screen.say(f"  export TOPCAT_BOOTSTRAP_SERVERS={stage.settings.bootstrap_servers}")
+            screen.say(f"export TOPCAT_BOOTSTRAP_SERVERS={stage.settings.bootstrap_servers}")
             screen.say("Ctrl-C stops the demo.")
             while True:
                 stage.follow()
@@ -111,9 +111,9 @@ class _Story:
         family = [key for key, category in self._truth.items() if category == split.category]
         screen.say(f"Split {split.category}: offers that say '{split.word}' get a category of their own.")
         screen.say(
-            f"The model is told the two names, not the rule. Accuracy on these {len(family):,} offers,"
+            f"The model is told the two names, not the rule. None of the category's {len(family):,} offers "
+            "is sent again. Accuracy on those that the editor has not decided:"
         )
-        screen.say("none of which is sent again, leaving out those that the editor decides:")
         screen.accuracy("before the split", self._accuracy(family))
         self._truth |= {key: split.refile(stage.predictions[key].offer, split.category) for key in family}
         heirs = (Entry(split.category), Entry(split.heir))
