@@ -74,7 +74,7 @@ def test_a_file_too_small_to_divide_is_refused(tmp_path):
 def test_the_split_divides_a_category_most_evenly_or_is_skipped():
     offers = [(Offer(f"steel {'hammer' if n < 5 else f'item{n}'}"), "Tools") for n in range(11)]
     split = scenario.choose_split(offers)
-    assert [split.refile(*pair) for pair in offers] == ["Tools (hammer)"] * 5 + ["Tools"] * 6
+    assert [split.refile(*pair) for pair in offers] == ["Tools II"] * 5 + ["Tools"] * 6
     assert scenario.choose_split(offers[:7]) is None
 
 

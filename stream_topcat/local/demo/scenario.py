@@ -29,7 +29,8 @@ class Split(NamedTuple):
 
     @property
     def heir(self) -> str:
-        return f"{self.category} ({self.word})"
+        """Its name must not hold the word, which the model would match with no labels."""
+        return f"{self.category} II"
 
     def refile(self, offer: Offer, category: str) -> str:
         return self.heir if category == self.category and self.word in _words(offer) else category
@@ -81,7 +82,6 @@ def choose_split(offers: Iterable[Labelled]) -> Split | None:
         (min(count, sizes[category] - count), Split(category, word))
         for category, words in holders.items()
         for word, count in words.items()
-        if word not in category.lower()
     )
     size, split = max(choices, default=(0, None))
     return split if size >= _SMALLEST_HEIR else None

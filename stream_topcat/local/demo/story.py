@@ -20,6 +20,7 @@ from stream_topcat.records import (
     TaxonomyChange,
     offer_key,
 )
+from stream_topcat.taxonomy import leaf_name
 
 _EDITOR = "simulated-editor"
 _LABELS_BY_ROUND = (4, 10, 20, 40, 80)
@@ -109,9 +110,11 @@ class _Story:
     def _split(self, split: Split) -> None:
         stage, screen = self._stage, self._screen
         family = [key for key, category in self._truth.items() if category == split.category]
-        screen.say(f"Split {split.category}: offers that say '{split.word}' get a category of their own.")
         screen.say(
-            f"The model is told the two names, not the rule. None of the category's {len(family):,} offers "
+            f"Split {split.category}: offers that say '{split.word}' now belong in {leaf_name(split.heir)}."
+        )
+        screen.say(
+            f"The model is told of the split, but not the rule. None of its {len(family):,} offers "
             "is sent again. Accuracy on those that the editor has not decided:"
         )
         screen.accuracy("before the split", self._accuracy(family))
