@@ -55,6 +55,10 @@ class Member:
             self.process.send_signal(signal.SIGCONT)
             self._wakes_at = None
 
+    def log_stack(self):
+        if self.process:
+            self.process.send_signal(signal.SIGUSR1)
+
     def set_trap(self, moment, number):
         (draft := self._trap.with_suffix(".draft")).write_text(f"{moment} {int(number)}")
         draft.replace(self._trap)

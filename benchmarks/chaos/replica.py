@@ -6,10 +6,13 @@ When the trap file appears, holding a moment and a signal's number, the next tra
 rejects a record removes the file and sends its own process that signal.
 """
 
+import faulthandler
 import os
+import signal
 import sys
 from pathlib import Path
 
+from stream_topcat.errors import TopcatError
 from stream_topcat.logs import configure_logs
 from stream_topcat.settings import load_settings
 from stream_topcat.stream import clients
@@ -64,5 +67,9 @@ class TrappedOutbox(Outbox):
 
 
 if __name__ == "__main__":
+    faulthandler.register(signal.SIGUSR1)  # so that a run that hangs can log where
     configure_logs()
-    run(load_settings(), outbox=TrappedOutbox)
+    try:
+        run(load_settings(), outbox=TrappedOutbox)
+    except TopcatError as error:
+        sys.exit(str(error))

@@ -14,7 +14,8 @@ from benchmarks.chaos.traffic import Traffic
 
 SETTINGS = {"partitions": 6, "session_timeout_seconds": 2, "snapshot_seconds": 5, "audit_rate": 0.05}
 
-_PATIENCE_SECONDS = 120
+_PATIENCE_SECONDS = 90
+"""Less than `max_poll_seconds`, after which the others would hide a replica that hangs."""
 _PAST_THE_TRANSACTION = 12
 """Seconds of a freeze after which Kafka has also aborted the replica's open transaction."""
 _SIGNALS = [f"{how}{when}" for how in ("kill", "freeze") for when in ("", *(f" after {m}" for m in MOMENTS))]
@@ -76,7 +77,7 @@ class Storm:
         kind, _, moment = fault.partition(" after ")
         if moment:
             victim.set_trap(moment, signal.SIGKILL if kind == "kill" else signal.SIGSTOP)
-            self._await(lambda: victim.trapped, f"{victim.name} to commit", spared=victim)
+            self._await(lambda: victim.trapped, f"{victim.name} to commit")
         elif kind == "freeze":
             victim.process.send_signal(signal.SIGSTOP)
         self._say(f"{time.strftime('%X')} {number:3} {fault:22} {victim.name}")
@@ -110,23 +111,29 @@ class Storm:
 
     def _stop(self, member):
         process = member.process
-        if status := member.stop():
+        # A replica that starts while the broker is down is meant to give up.
+        if (status := member.stop()) and "cannot reach Kafka" not in process.last_words(1):
             self._crashes.append(f"{process.log} ended with status {status}: {process.last_words(3)}")
 
     def _await_all(self):
         self._await(lambda: all(m.ready for m in self._everyone if m.process), "all replicas to be ready")
 
-    def _await(self, condition, what, spared=None):
+    def _await(self, condition, what):
         """Meanwhile wakes frozen replicas, and notes and restarts any that has ended by itself."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not condition():
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"waited {_PATIENCE_SECONDS} s for {what}. Crashes: {self._crashes[:3]}")
+        while True:
+            ended = [m for m in self._everyone if m.process and m.process.poll() is not None]
+            if condition():  # asked second, so that a victim that has just sprung its trap is not among them
+                return
+            for member in ended:
+                self._stop(member)
+                member.start()
             for member in self._everyone:
                 member.wake_if_due()
-                if member is not spared and member.process and member.process.poll() is not None:
-                    self._stop(member)
-                    member.start()
+            if time.monotonic() > deadline:
+                for member in self._everyone:
+                    member.log_stack()
+                raise TimeoutError(f"waited {_PATIENCE_SECONDS} s for {what}. Crashes: {self._crashes[:3]}")
             time.sleep(0.1)
 
 
