@@ -15,7 +15,6 @@ from stream_topcat.desk.tree import common_path
 from stream_topcat.errors import Refused
 from stream_topcat.records import Operation, Verdict
 
-BATCH_SIZE = 30
 MATCHES = 12
 
 api = Blueprint("api", __name__, url_prefix="/api")
@@ -29,6 +28,11 @@ class Tickets(BaseModel):
 
 class Release(Tickets):
     skip: bool = False
+
+
+class Batch(BaseModel):
+    category: str
+    size: int = Field(default=20, ge=1, le=100)
 
 
 class Answer(BaseModel):
@@ -67,15 +71,16 @@ def deal() -> Json:
 
 @api.post("/deal-batch")
 def deal_batch() -> Json:
-    hands = desk().follower.dealer.deal_batch(g.editor, _body(Answer).category, BATCH_SIZE)
-    return {"cards": _rendered(hands)}
+    body = _body(Batch)
+    return {"cards": _rendered(desk().follower.dealer.deal_batch(g.editor, body.category, body.size))}
 
 
 @api.post("/renew")
 def renew() -> Json:
-    return {
-        "tickets": [hand.ticket for hand in desk().follower.dealer.renew(g.editor, _body(Tickets).tickets)]
-    }
+    follower = desk().follower
+    hands = follower.dealer.renew(g.editor, _body(Tickets).tickets)
+    still_open = follower.tasks.still_open([hand.card for hand in hands])
+    return {"held": {hand.ticket: hand.card in still_open for hand in hands}, "open": follower.tasks.count()}
 
 
 @api.post("/release")

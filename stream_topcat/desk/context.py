@@ -17,4 +17,4 @@ class Desk(NamedTuple):
 
 
 def desk() -> Desk:
-    return current_app.extensions["desk"]  # type: ignore[no-any-return]
+    return current_app.extensions["desk"]

@@ -22,7 +22,7 @@ class Database:
         if not hasattr(self._local, "connection"):
             self._local.connection = sqlite3.connect(self._path)
             self._local.connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000")
-        return self._local.connection  # type: ignore[no-any-return]
+        return self._local.connection
 
     def close(self) -> None:
         """Close this thread's connection."""

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
-from stream_topcat.desk.ranking import Ranking
+from stream_topcat.desk.ranking import Knowledge, Ranking
 from stream_topcat.desk.tasks import Member, Tasks
 from stream_topcat.errors import Refused
 
@@ -42,6 +42,7 @@ class Dealer:
         self._hands: dict[str, Hand] = {}
         self._skipped: dict[tuple[str, bool], set[int]] = defaultdict(set)
         self._dealt: Counter[str] = Counter()
+        self.knowledge = Knowledge()
 
     def refresh(self, cards: Collection[int] | None = None) -> None:
         """Take in what the cache now says of these cards, or of all."""
@@ -100,7 +101,7 @@ class Dealer:
     def skipped(self, editor: str) -> int:
         """How many of the cards that the editor skipped in review still wait."""
         with self._lock:
-            return sum(bool(self._tasks.members(card)) for card in self._skipped[editor, False])
+            return len(self._tasks.still_open(self._skipped[editor, False]))
 
     def unskip(self, editor: str) -> None:
         with self._lock:
@@ -134,4 +135,6 @@ class Dealer:
     def _refresh(self, cards: Collection[int] | None) -> None:
         held = self._held()
         self._ranking.drop(cards or ())
-        self._ranking.add([waiting for waiting in self._tasks.waiting(cards) if waiting.card not in held])
+        self._ranking.add(
+            [waiting for waiting in self._tasks.waiting(cards) if waiting.card not in held], self.knowledge
+        )

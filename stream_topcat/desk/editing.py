@@ -2,11 +2,11 @@
 
 import dataclasses
 import secrets
-import time
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from stream_topcat.clock import now
 from stream_topcat.desk.dealer import Hand, Lapsed
 from stream_topcat.desk.follower import Follower
 from stream_topcat.desk.tasks import Kind, kind_of
@@ -39,10 +39,6 @@ class _Played(NamedTuple):
     action: str
     hands: list[Hand]
     label_ids: list[str]
-
-
-def now() -> int:
-    return time.time_ns() // 1_000_000
 
 
 class Editing:

@@ -15,6 +15,7 @@ from stream_topcat.desk.database import Database
 from stream_topcat.desk.dealer import Dealer
 from stream_topcat.desk.history import History
 from stream_topcat.desk.mirror import Mirror
+from stream_topcat.desk.ranking import Knowledge
 from stream_topcat.desk.tasks import Tasks
 from stream_topcat.desk.tree import Tree
 from stream_topcat.model import Model
@@ -167,6 +168,8 @@ class Follower:
             if model.taxonomy.revision != self.tree.taxonomy.revision:
                 self.tree = Tree(model.taxonomy)
             self.auto_enabled = model.auto_enabled
+            if records and self.ready:
+                self.dealer.knowledge = Knowledge(model.threshold, model.label_counts())
         self.history.store(records)
         titles = {
             e.offer.title for _, e, _ in records if isinstance(e, Label) and e.source is not Source.IMPORT
@@ -183,9 +186,11 @@ class Follower:
             return [row >= 0 and model.decision(row).source is not Source.IMPORT for row in rows]
 
     def _open(self) -> None:
-        self.dealer.refresh()
+        model = self._learner.model
         with self._model_lock:
-            self._learner.model.explain(Offer("warm"))  # loads the kernels before an editor waits for them
+            self.dealer.knowledge = Knowledge(model.threshold, model.label_counts())
+            model.explain(Offer("warm"))  # loads the kernels before an editor waits for them
+        self.dealer.refresh()
         self.tree.search("", 1)
         self.ready = True
         log.info("ready", open_tasks=self.tasks.count())

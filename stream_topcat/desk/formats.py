@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from flask import request
 
-from stream_topcat.desk.editing import now
+from stream_topcat.clock import now
 from stream_topcat.records import Offer
 from stream_topcat.taxonomy import leaf_name, parent_path
 

@@ -6,9 +6,9 @@ from typing import Any
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from stream_topcat.clock import now
 from stream_topcat.desk import dashboard
 from stream_topcat.desk.context import desk
-from stream_topcat.desk.editing import now
 from stream_topcat.desk.tree import Tree
 from stream_topcat.errors import Refused
 from stream_topcat.records import Operation
@@ -69,8 +69,6 @@ def taxonomy() -> ResponseReturnValue:
         successor = tree.live(path)  # it has been renamed, moved or merged, or is gone
         return redirect(url_for(".taxonomy", path=successor.path if successor else None))
     ids = tree.ids_under(path) if path else [category.id for category in tree.by_path.values()]
-    with follower.model() as model:
-        labels = model.label_counts() if model else None
     return render_template(
         "taxonomy.html",
         path=path,
@@ -79,7 +77,7 @@ def taxonomy() -> ResponseReturnValue:
         totals=tree.totals({id_: sum(states.values()) for id_, states in tally.items()}),
         categories=len(ids),
         shares=dashboard.Shares.of(tally.get(id_, {}) for id_ in ids),
-        labels=None if labels is None else sum(labels.get(id_, 0) for id_ in ids),
+        labels=sum(follower.dealer.knowledge.labels.get(id_, 0) for id_ in ids),
         sample=follower.catalogue.search(categories=ids, limit=SAMPLE) if path else [],
         changes=[] if path else follower.history.changes(SAMPLE),
         preview=_preview(tree, path, tally) if "target" in request.args else None,

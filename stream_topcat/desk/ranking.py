@@ -1,29 +1,55 @@
 """Which card is worth an editor's next decision. No I/O and no clock.
 
-A label settles its card's own offers, and it teaches the model about titles that resemble it. Each card has
-`CUES` MinHash bands, and two cards share one with a probability that rises with the share of words that
-their titles have in common. The open offers behind a card's cues, averaged, therefore estimate how many
-its label will reach, without comparing any two titles.
+A label settles its card's own offers. It also lifts the model's confidence in offers that have the same first
+suggestion and some of the same words, and those that were nearly sure are then answered alone. A cue is a
+word or a pair of adjacent words, with the suggestion. Summing by cue estimates that second effect without
+comparing any two titles:
+
+    reach(cue)  = sum over its cards of offers * nearness * share
+    score(card) = offers + LESSON * novelty * share * sum over its cues of reach^BREADTH * SPENT^dealt(cue)
+
+`share` is 1 / sqrt(the card's cues). `nearness` is the odds of the card's confidence over those of the
+threshold. `novelty` falls as the suggested category gains labels. A card's own part of `reach` is left out.
 """
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
-from stream_topcat.desk.titles import short_hash, words
+from stream_topcat.desk.titles import words
 
-CUES = 16
-WORDS_IN_A_CUE = 2
-BUCKETS = 1 << 22
-SHORTLIST = 500
-STALE_SHARE = 0.02
+LESSON = 3.0
+BREADTH = 0.75
+SPENT = 0.5
+SEASONED_LABELS = 30
+FORGET_TURNS = 1_000
+"""After so many cards, each cue counts as dealt half as often."""
 FAIR_TURN = 5
 """Every so many cards, one comes from the store that has gone longest without."""
 
-_MIXERS = np.random.default_rng(0).integers(0, 1 << 64, (CUES, WORDS_IN_A_CUE), np.uint64) | np.uint64(1)
-_SLOT = np.dtype([("card", np.int64), ("offers", np.int32), ("store", np.int32), ("cues", np.int32, CUES)])
+_WORDS = 12
+_CUES = 2 * _WORDS - 1
+_BUCKETS = 1 << 22
+"""Cues are hashed into these. Bucket 0 pads a short title, and is never counted."""
+_SHORTLIST = 500
+_STALE_SHARE = 0.1
+_SLOT = np.dtype(
+    [
+        ("card", "i8"),
+        ("store", "i4"),
+        ("offers", "i4"),
+        ("gives", "i4"),
+        ("gets", "f4"),
+        ("cues", "i4", _CUES),
+    ]
+)
+_UNIT = 1_000
+"""`gives` and `reach` are in thousandths, so that dropping a card takes out exactly what it put in."""
 
 
 class Waiting(NamedTuple):
@@ -36,6 +62,14 @@ class Waiting(NamedTuple):
     confidence: float
 
 
+class Knowledge(NamedTuple):
+    """What the ranking uses of the model."""
+
+    threshold: float = math.inf
+    labels: Mapping[str, int] = {}
+    """By category."""
+
+
 class Ranking:
     def __init__(self) -> None:
         self._slots = np.zeros(0, _SLOT)
@@ -43,38 +77,34 @@ class Ranking:
         """As last worked out, and 0 for a free slot."""
         self._places: dict[int, int] = {}
         self._free: list[int] = []
-        self._reach = np.zeros(BUCKETS, np.int32)
-        """The open offers behind each cue."""
-        self._changes = 0
+        self._reach = np.zeros(_BUCKETS, np.int64)
+        self._worth = np.ones(_BUCKETS, np.float32)
         self._stores: dict[str, int] = {}
         self._last_served = np.zeros(0, np.int64)
-        self._turn = 0
+        self._turn = self._added = 0
 
-    def add(self, cards: Sequence[Waiting]) -> None:
+    def add(self, cards: Sequence[Waiting], knowledge: Knowledge) -> None:
         """None of them may be ranked already."""
-        if not cards:
-            return
-        places = self._allot(len(cards))
+        places, rows = self._allot(len(cards)), _rows(cards, knowledge)
         self._places.update(zip((card.card for card in cards), places, strict=True))
-        stores = [self._stores.setdefault(card.store, len(self._stores)) for card in cards]
+        rows["store"] = [self._stores.setdefault(card.store, len(self._stores)) for card in cards]
         self._last_served = _grown(self._last_served, len(self._stores))
-        rows = np.zeros(len(cards), _SLOT)
-        rows["card"], rows["offers"] = [card.card for card in cards], [card.offers for card in cards]
-        rows["store"], rows["cues"] = stores, _cues(cards)
         self._slots[places] = rows
         self._count(rows, 1)
-        self._scores[places] = self._score(rows)
+        self._added += len(cards)
+        if self._added > len(self._places) * _STALE_SHARE:
+            self._scores, self._added = self._score(self._slots), 0
+        else:
+            self._scores[places] = self._score(rows)
 
     def drop(self, cards: Collection[int]) -> None:
         places = [self._places.pop(card) for card in cards if card in self._places]
         self._count(self._slots[places], -1)
-        self._slots["offers"][places] = self._scores[places] = 0
+        self._slots[places] = self._scores[places] = 0
         self._free += places
 
     def take(self, without: Collection[int] = ()) -> int | None:
         """Remove and return the card to deal next."""
-        if self._changes > len(self._places) * STALE_SHARE:
-            self._scores, self._changes = self._score(self._slots), 0
         scores = self._scores.copy()
         scores[[self._places[card] for card in without if card in self._places]] = 0
         if not scores.any():
@@ -83,28 +113,31 @@ class Ranking:
         if self._turn % FAIR_TURN == 0:
             served = np.where(scores > 0, self._last_served[self._slots["store"]], self._turn)
             scores[served > served.min()] = 0
-        place = self._best(scores)
-        self._last_served[self._slots["store"][place]] = self._turn
-        card = int(self._slots["card"][place])
-        self.drop([card])
+        if self._turn % FORGET_TURNS == 0:
+            np.sqrt(self._worth, out=self._worth)
+        slot = self._slots[self._best(scores)]
+        self._last_served[slot["store"]] = self._turn
+        self._worth[slot["cues"]] = np.maximum(self._worth[slot["cues"]] * SPENT, 1e-6)
+        self.drop([card := int(slot["card"])])
         return card
 
     def _best(self, scores: NDArray[np.float32]) -> int:
-        """Scores go stale as neighbours leave, so the leaders' are worked out again."""
+        """Scores fall as cues are dealt and neighbours leave, so the leaders' are worked out again."""
         places = np.flatnonzero(scores)
-        if len(places) > SHORTLIST:
-            places = places[np.argpartition(-scores[places], SHORTLIST)[:SHORTLIST]]
+        if len(places) > _SHORTLIST:
+            places = places[np.argpartition(-scores[places], _SHORTLIST)[:_SHORTLIST]]
         self._scores[places] = self._score(self._slots[places])
         return int(places[self._scores[places].argmax()])
 
     def _score(self, rows: NDArray[np.void]) -> NDArray[np.float32]:
-        own = rows["offers"]
-        others = self._reach[rows["cues"]].mean(axis=1, dtype=np.float32) - own
-        return np.where(own > 0, own + others, 0).astype(np.float32)
+        cues = rows["cues"]
+        others = np.maximum(self._reach[cues] - rows["gives"][:, None], 0, dtype=np.float32) / _UNIT
+        lesson = (others**BREADTH * self._worth[cues]).sum(axis=1)
+        return (rows["offers"] + LESSON * rows["gets"] * lesson).astype(np.float32)
 
     def _count(self, rows: NDArray[np.void], sign: int) -> None:
-        np.add.at(self._reach, rows["cues"].ravel(), np.repeat(sign * rows["offers"], CUES))
-        self._changes += len(rows)
+        np.add.at(self._reach, rows["cues"].ravel(), np.repeat(rows["gives"].astype(np.int64) * sign, _CUES))
+        self._reach[0] = 0
 
     def _allot(self, count: int) -> list[int]:
         if (size := len(self._slots)) < (needed := len(self._places) + count):
@@ -113,19 +146,30 @@ class Ranking:
         return [self._free.pop() for _ in range(count)]
 
 
+def _rows(cards: Sequence[Waiting], knowledge: Knowledge) -> NDArray[np.void]:
+    rows = np.zeros(len(cards), _SLOT)
+    rows["card"], rows["offers"] = [card.card for card in cards], [card.offers for card in cards]
+    for cues, card in zip(rows["cues"], cards, strict=True):
+        found = _cues(card)
+        cues[: len(found)] = found
+    share = 1 / np.sqrt(np.maximum(np.count_nonzero(rows["cues"], axis=1), 1))
+    confidence = np.nan_to_num([card.confidence for card in cards]).clip(0, 0.999)
+    threshold = min(knowledge.threshold, 0.99)
+    nearness = np.minimum(confidence / (1 - confidence) * (1 - threshold) / threshold, 1)
+    labels = np.array([knowledge.labels.get(card.category, 0) for card in cards])
+    rows["gives"] = np.minimum(rows["offers"], 1 << 20) * nearness * share * _UNIT
+    rows["gets"] = share / np.sqrt(1 + labels / SEASONED_LABELS)
+    return rows
+
+
+def _cues(card: Waiting) -> list[int]:
+    leading = words(card.title)[:_WORDS]
+    texts = dict.fromkeys([*leading, *map(" ".join, pairwise(leading))])
+    return [xxh3_64_intdigest(f"{card.category}\n{text}".encode()) % _BUCKETS for text in texts]
+
+
 def _grown(array: NDArray, size: int) -> NDArray:
     """With room for at least `size` items. The new ones are zero."""
     if size <= len(array):
         return array
     return np.concatenate([array, np.zeros(max(size - len(array), len(array) // 4), array.dtype)])
-
-
-def _cues(cards: Sequence[Waiting]) -> NDArray[np.int32]:
-    titles = [words(card.title) or [card.title] for card in cards]
-    hashes = np.array([short_hash(word.encode()) for title in titles for word in title], np.uint64)
-    starts = np.cumsum([0, *map(len, titles[:-1])])
-    cues = np.zeros((len(cards), CUES), np.int32)
-    for cue, mixers in enumerate(_MIXERS):
-        least = sum(np.minimum.reduceat(hashes * mixer, starts) for mixer in mixers)
-        cues[:, cue] = least % BUCKETS
-    return cues

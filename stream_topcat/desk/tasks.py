@@ -82,6 +82,11 @@ class Tasks:
         )
         return [Member(key, _TASK.validate_json(task), offers) for key, task, offers, _ in rows]
 
+    def still_open(self, cards: Collection[int]) -> set[int]:
+        query = """SELECT value FROM json_each(?)
+                   WHERE EXISTS (SELECT 1 FROM tasks WHERE card = value AND NOT answered)"""
+        return set(self._db.column(query, json.dumps(list(cards))))
+
     def audits(self, limit: int, without: Collection[int]) -> list[int]:
         """Cards are hashes, so their order is a shuffle."""
         return self._db.column(
@@ -118,8 +123,7 @@ class Tasks:
         return [self._db.value(query, start, end) for start, end in pairwise(times)]
 
     def oldest(self) -> int | None:
-        query = "SELECT min(opened_at) FROM tasks WHERE NOT answered AND opened_at > 0"
-        return self._db.value(query)  # type: ignore[no-any-return]
+        return self._db.value("SELECT min(opened_at) FROM tasks WHERE NOT answered AND opened_at > 0")
 
 
 def _row(key: bytes, task: ReviewTask, decided: bool) -> tuple:

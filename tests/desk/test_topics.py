@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from stream_topcat.clock import now
 from stream_topcat.desk.dashboard import ENOUGH_AUDITS, wilson_interval
-from stream_topcat.desk.editing import now
 from stream_topcat.errors import TopcatError
 from stream_topcat.records import (
     Alternative,

@@ -3,6 +3,9 @@
 import { pick } from "./picker.js";
 import { $, $$, attempt, call, counted, hold, moveFocus, parsed, release, toast, visit, warn } from "./shell.js";
 
+const FRAME_PIXELS = 230;
+const ROW_PIXELS = 38;
+
 const { category } = $("#batch").dataset;
 const actions = [];
 let busy = false;
@@ -35,7 +38,9 @@ async function step(work) {
 
 async function deal() {
   $("#items").replaceChildren();
-  show((await call("deal-batch", { category })).cards);
+  // As many as fit the window, so that Enter confirms nothing out of sight.
+  const size = Math.min(Math.max(Math.floor((innerHeight - FRAME_PIXELS) / ROW_PIXELS), 8), 50);
+  show((await call("deal-batch", { category, size })).cards);
 }
 
 async function confirm() {
@@ -81,6 +86,6 @@ $("#find").onclick = async () => {
 
 hold(
   () => (busy ? [] : tickets(items())),
-  () => step(() => release(tickets(items())).then(deal)),
+  (lapsed) => lapsed.length && step(() => release(tickets(items())).then(deal)),
 );
 step(deal);

@@ -55,6 +55,7 @@ function activate(place) {
 function choose(match) {
   if (!match || !dialog.open) return;
   finish(match);
+  input.blur(); // or the next key could still land in the closed dialog
   dialog.close();
 }
 

@@ -103,6 +103,15 @@ async function undo() {
   }
 }
 
+/** The card on the table stays even if its task has closed, or a key meant for it would answer the next. */
+function takeNews(lapsed, closed, open) {
+  cards[0]?.classList.toggle("closed", closed.includes(ticketOf(cards[0])));
+  const gone = [...lapsed, ...cards.slice(1).map(ticketOf).filter((ticket) => closed.includes(ticket))];
+  cards = cards.filter((card) => !gone.includes(ticketOf(card)));
+  $("#open").textContent = open.toLocaleString("en");
+  if (gone.length) release(gone).then(deal);
+}
+
 $("#card").onclick = ({ target }) => {
   const chosen = target.closest("[data-category]")?.dataset;
   if (chosen) decide({ category: chosen.category }, chosen.path);
@@ -123,11 +132,5 @@ $("#unskip").onclick = () => call("unskip", {}).then(deal);
 
 document.addEventListener("visibilitychange", () => document.hidden || deal());
 addEventListener("beforeunload", (event) => inState("saving", "failed").length && event.preventDefault());
-hold(
-  () => [...cards, ...inState("failed").map(({ card }) => card)].map(ticketOf),
-  (lapsed) => {
-    cards = cards.filter((card) => !lapsed.includes(ticketOf(card)));
-    deal();
-  },
-);
+hold(() => [...cards, ...inState("failed").map(({ card }) => card)].map(ticketOf), takeNews);
 deal();

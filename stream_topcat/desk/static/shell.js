@@ -1,5 +1,7 @@
 // What every page shares: keys, calls to the desk, and messages.
 
+const RENEW_MS = 2000;
+
 export const $ = (selector, root = document) => root.querySelector(selector);
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -59,16 +61,19 @@ export function visit(address, message = "") {
   location.assign(address);
 }
 
-/** Keeps the leases of `tickets()` while the page is in view, and gives the cards back when it closes. */
-export function hold(tickets, onLapse) {
+/**
+ * Keeps the leases of `tickets()` while the page is in view, and gives the cards back when it closes.
+ * `onNews` gets the tickets that have lapsed, those whose tasks have closed, and the number of open tasks.
+ */
+export function hold(tickets, onNews) {
   async function renew() {
-    const held = tickets();
-    if (document.hidden || !held.length) return;
-    const kept = (await call("renew", { tickets: held }).catch(() => null))?.tickets ?? held;
-    const lapsed = held.filter((ticket) => !kept.includes(ticket) && tickets().includes(ticket));
-    if (lapsed.length) onLapse(lapsed);
+    const asked = tickets();
+    const news = asked.length && !document.hidden && (await call("renew", { tickets: asked }).catch(() => null));
+    if (!news) return;
+    const where = (isOpen) => asked.filter((ticket) => news.held[ticket] === isOpen && tickets().includes(ticket));
+    onNews(where(undefined), where(false), news.open);
   }
-  setInterval(renew, 60_000);
+  setInterval(renew, RENEW_MS);
   document.addEventListener("visibilitychange", renew);
   addEventListener("pagehide", () => release(tickets()));
 }
@@ -116,7 +121,7 @@ function onKey(event) {
 
 document.addEventListener("keydown", onKey);
 // After a click with the mouse, Enter must still accept the card, not press that button again.
-document.addEventListener("click", (event) => event.detail && event.target.closest("[data-key]:not(input)")?.blur());
+document.addEventListener("mousedown", (event) => event.target.closest("button[data-key]") && event.preventDefault());
 $("#show-keys").onclick = () => $("#keys").showModal();
 for (const dialog of $$("dialog")) {
   dialog.addEventListener("mousedown", ({ target, offsetX: x, offsetY: y }) => {

@@ -1,0 +1,135 @@
+"""A browser, and a replica and a desk that have imported a generated catalogue."""
+
+import itertools
+import re
+import shutil
+from contextlib import ExitStack, contextmanager
+
+import requests
+from playwright.sync_api import sync_playwright
+
+from stream_topcat.local.catalogue import Catalogue
+from stream_topcat.local.services import start_command
+from stream_topcat.records import Label, Offer, Source, Status, offer_key
+from stream_topcat.stream.cluster import Cluster
+from stream_topcat.stream.publisher import Publisher
+from stream_topcat.stream.reader import Reader, read_all
+from stream_topcat.stream.topics import ensure_topics
+from tests.support import wait_until
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+HISTORY = 3_000
+
+
+@contextmanager
+def open_browser():
+    """The Chromium on PATH, else Playwright's own."""
+    with sync_playwright() as playwright:
+        program = next(filter(None, map(shutil.which, BROWSERS)), None)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+def wait_for_desk(child):
+    """The address of a desk that was started with port 0, once it has caught up."""
+
+    def address():
+        assert child.poll() is None, child.last_words()
+        found = re.search(r"http://127\.0\.0\.1:\d+", child.output())
+        return found and requests.get(f"{found[0]}/readyz", timeout=60).ok and found[0]
+
+    return wait_until(address, child.last_words, timeout=400, interval=0.2)
+
+
+class Site(ExitStack):
+    def __init__(self, settings):
+        super().__init__()
+        self.settings, self.cluster, self._catalogue = settings, Cluster(settings), Catalogue(24)
+        self.paths = self._catalogue.paths
+        self._unseen = self._catalogue.labelled(10**6, start=HISTORY)
+        self._ids, self._live, self._predictions = itertools.count(), [], {}
+
+    def __enter__(self):
+        ensure_topics(self.settings)
+        self._publisher = self.enter_context(Publisher(self.settings))
+        self._reader = self.enter_context(Reader(self.settings, self.settings.topics.predictions))
+        history = self._catalogue.labelled(HISTORY)
+        self._publisher.publish(Label(offer, path, source=Source.IMPORT) for offer, path in history)
+        self._start("run")
+        self.url = wait_for_desk(self._start("desk"))
+        return self
+
+    def send(self, offers):
+        """Returns once each is classified and the desk lists it."""
+        self._publisher.publish(offers)
+        self._live += offers
+        wait_until(lambda: all(map(self.prediction, offers)), "predictions", timeout=400)
+        self._await_desk()
+        return offers
+
+    def send_to_review(self, titles, store):
+        offers = self.send([Offer(title, None, store, f"test-{next(self._ids)}") for title in titles])
+        assert all(self.answer(offer).status == Status.REVIEW for offer in offers)
+        return offers
+
+    def send_doubtful(self, count):
+        """Generated offers that the model knows words of, but sends to review."""
+        return self._send_some(count, Status.REVIEW, lambda _: True)
+
+    def send_sure(self, count, path=None):
+        return self._send_some(count, Status.AUTO, lambda found: path in (None, found), path)
+
+    def delist_all(self):
+        self._delist(self._live)
+
+    def prediction(self, offer):
+        while batch := self._reader.poll(timeout=0):
+            self._predictions |= {m.key(): self._publisher.codec.prediction(m) for m in batch}
+        return self._predictions.get(offer_key(offer.store, offer.offer_id))
+
+    def answer(self, offer):
+        return self.prediction(offer).answer
+
+    def decided(self, offer):
+        """The category that an editor gave the offer, if any."""
+        return self.answer(offer).category if self.answer(offer).status == Status.EDITOR else None
+
+    def open_tasks(self):
+        tasks = {m.key(): m.value() for m in read_all(self.settings, self.settings.topics.review)}
+        return [key for key, value in tasks.items() if value]
+
+    def events(self, kind):
+        messages = read_all(self.settings, self.settings.topics.labels, {0: HISTORY})
+        return [event for event in map(self._publisher.codec.event, messages) if isinstance(event, kind)]
+
+    def _start(self, command):
+        child = start_command(self.settings, self.settings.state_dir / f"{command}.log", command)
+        self.callback(child.stop, grace_seconds=0)
+        return child
+
+    def _send_some(self, count, status, wanted, path=None):
+        kept = {}
+        while len(kept) < count:
+            offers = self.send(list(itertools.islice((o for o, p in self._unseen if wanted(p)), 10 * count)))
+            for offer in offers:
+                answer = self.answer(offer)
+                if answer.status == status and path in (None, answer.path) and len(kept) < count:
+                    kept.setdefault(offer.title.casefold(), offer)
+            self._delist([offer for offer in offers if offer not in kept.values()])
+        return list(kept.values())
+
+    def _delist(self, offers):
+        self._publisher.publish(offer._replace(deleted=True) for offer in offers)
+        wait_until(lambda: not any(map(self.prediction, offers)), "deletes")
+        self._live = [offer for offer in self._live if offer not in offers]
+        self._await_desk()
+
+    def _await_desk(self):
+        with requests.Session() as session:
+            session.post(f"{self.url}/sign-in", {"name": "watcher"}, headers={"Origin": self.url})
+
+            def current():
+                text = re.sub(r"\s*<[^>]*>\s*", " ", session.get(f"{self.url}/dashboard").text)
+                waiting = sum(self.answer(offer).status == Status.REVIEW for offer in self._live)
+                return f"of {len(self._live):,} offer" in text and re.search(rf" {waiting:,} open task", text)
+
+            wait_until(current, "the desk to catch up")
