@@ -1,5 +1,6 @@
 """The commands that need no Kafka: `train`, `predict` and `explain`."""
 
+import gc
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,9 +11,12 @@ import click
 from stream_topcat.cli.files import model_path_option, with_feed
 from stream_topcat.cli.options import with_settings
 from stream_topcat.errors import TopcatError
+from stream_topcat.printable import printable
 
 if TYPE_CHECKING:
     from stream_topcat.feeds.reader import Feed, Row
+    from stream_topcat.model import Model
+    from stream_topcat.model.explanation import Explanation
     from stream_topcat.records import Answer, Offer
     from stream_topcat.settings import Settings
 
@@ -68,6 +72,7 @@ def predict(feed: "Feed", model_path: Path, split: str | None) -> None:
 
     offers = (row.offer for row in _of_split(feed.offers(), feed, split))
     model = Model.load(model_path)
+    gc.freeze()  # or every full collection would walk the compiler's objects again
     batch = list(itertools.islice(offers, _BATCH))  # before the header, so that a refused file prints nothing
     with standard_output() as output:
         writer = CsvWriter(output, _HEADER)
@@ -91,18 +96,21 @@ def explain(model_path: Path, category: str | None, **fields: Any) -> None:
 
     check_offer(offer := Offer(**fields))
     model = Model.load(model_path)
-    explanation = model.explain(offer, category)
+    for line in _explained(model, model.explain(offer, category)):
+        click.echo(printable(line))
+
+
+def _explained(model: "Model", explanation: "Explanation") -> Iterator[str]:
     answer = explanation.answer
-    click.echo(f"{answer.confidence:6.1%}  {answer.path or 'no category'}")
-    for other in answer.alternatives:
-        click.echo(f"{other.probability:6.1%}  {other.path}")
-    click.echo(f"\nStatus: {answer.status}" + (f" ({answer.reason})" if answer.reason else ""))
+    yield f"{answer.confidence:6.1%}  {answer.path or 'no category'}"
+    yield from (f"{other.probability:6.1%}  {other.path}" for other in answer.alternatives)
+    yield from ("", f"Status: {answer.status}" + (f" ({answer.reason})" if answer.reason else ""))
     if answer.ancestor:
-        click.echo(f"Sure of: {answer.ancestor}")
+        yield f"Sure of: {answer.ancestor}"
     if explanation.category:
-        click.echo(f"\nFor and against {model.taxonomy.live(explanation.category).path}:")
+        yield from ("", f"For and against {model.taxonomy.live(explanation.category).path}:")
         for part in sorted(explanation.parts, key=lambda part: -part.weight):
-            click.echo(f"{part.weight:+7.2f}  {part.kind:<14}  {part.text}")
+            yield f"{part.weight:+7.2f}  {part.kind:<14}  {part.text}"
 
 
 def _of_split(rows: Iterator["Row"], feed: "Feed", split: str | None) -> Iterator["Row"]:
