@@ -16,7 +16,9 @@ SENT_AS = "chaos"
 _SHARES = {"new": 45, "reprice": 9, "retitle": 9, "resend": 8, "delete": 8, "label": 12, "rubbish": 3}
 _STRAY_SHARE = 0.15
 """Of updates, sent to a random partition, so that most are forwarded and arrive out of order."""
-_IMPORTS = 400
+_ODD_LABELS = 0.1
+"""These disagree with the model and with earlier labels. With many more, nothing would be `auto`."""
+_IMPORTS = 1_000
 _TICK_SECONDS = 0.02
 
 
@@ -47,7 +49,7 @@ class Traffic:
 
     def __enter__(self):
         for offer, path in itertools.islice(self._fresh, _IMPORTS):
-            self._label(_record(offer) | {"store": "history"}, path, "import")
+            self._label(_record(offer, path) | {"store": "history"}, path, "import")
         self._thread.start()
         return self
 
@@ -68,18 +70,19 @@ class Traffic:
             self._producer.poll(0)
 
     def _step(self, kind, stray_share=_STRAY_SHARE):
-        fresh = _record(next(self._fresh)[0])
+        fresh = _record(*next(self._fresh))
         if kind == "new":
             self._offers.append(fresh)
         offer = fresh if kind in ("new", "rubbish") else self._pick()
         if kind == "label":
-            self._label(offer, self._chance.choice(self._catalogue.paths), "editor")
+            other = self._chance.choice(self._catalogue.paths)
+            self._label(offer, other if self._chance.random() < _ODD_LABELS else offer["path"], "editor")
             return
         now = next(self._clock)
         if kind in ("reprice", "retitle"):
             offer["price"] = now % 10**7 / 100  # never an earlier one again
         if kind == "retitle":
-            offer["title"] = fresh["title"]
+            offer["title"], offer["path"] = fresh["title"], fresh["path"]
         value = avro.encode("offer", offer | {"updated_at": now, "deleted": kind == "delete"})
         if kind == "rubbish":
             value = b"rubbish %d" % now
@@ -112,5 +115,6 @@ class Traffic:
         self._producer.produce(self._topics.labels, avro.encode("label", offer | label))
 
 
-def _record(offer):
-    return {"store": offer.store, "offer_id": offer.offer_id, "title": offer.title, "price": offer.price}
+def _record(offer, path):
+    """`path` is the true category. No schema has it, so it is never sent."""
+    return offer._asdict() | {"path": path}
