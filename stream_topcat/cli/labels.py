@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from stream_topcat.cli import streaming
-from stream_topcat.cli.streaming import Time, by_option, dry_run_option, now, plural, say, with_cluster
+from stream_topcat.cli.streaming import Time, by_option, dry_run_option, plural, say, with_cluster
+from stream_topcat.clock import now
 
 if TYPE_CHECKING:
     from stream_topcat.settings import Settings

@@ -7,7 +7,8 @@ import click
 
 from stream_topcat.cli.files import with_feed
 from stream_topcat.cli.progress import progress_bar
-from stream_topcat.cli.streaming import caught_up_learner, counted, now, plural, with_cluster
+from stream_topcat.cli.streaming import caught_up_learner, counted, plural, with_cluster
+from stream_topcat.clock import now
 from stream_topcat.errors import Refused, TopcatError
 
 if TYPE_CHECKING:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stream_topcat.cli.streaming import caught_up_learner, json_option, now, report, with_cluster
+from stream_topcat.cli.streaming import caught_up_learner, json_option, report, with_cluster
+from stream_topcat.clock import now
 
 if TYPE_CHECKING:
     from stream_topcat.settings import Settings

@@ -2,7 +2,6 @@
 
 import getpass
 import json
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -13,6 +12,7 @@ import click
 from stream_topcat.cli.options import with_settings
 from stream_topcat.cli.progress import progress_bar
 from stream_topcat.errors import TopcatError
+from stream_topcat.printable import printable
 
 if TYPE_CHECKING:
     from stream_topcat.records import Event, Outcome
@@ -49,10 +49,6 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would h
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 
 
-def now() -> int:
-    return time.time_ns() // 1_000_000
-
-
 def iso(milliseconds: int) -> str:
     try:
         return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds")
@@ -66,9 +62,7 @@ def plural(count: int, noun: str) -> str:
 
 def say(line: str, err: bool = False) -> None:
     """Print text that came from a topic, with no power over the terminal."""
-    if not line.isprintable():
-        line = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
-    click.echo(line, err=err)
+    click.echo(printable(line), err=err)
 
 
 def counted(items: Iterable[Item], advance: Callable[[int], None]) -> Iterator[Item]:

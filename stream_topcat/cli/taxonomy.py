@@ -16,12 +16,12 @@ from stream_topcat.cli.streaming import (
     caught_up_learner,
     dry_run_option,
     json_option,
-    now,
     plural,
     say,
     submit,
     with_cluster,
 )
+from stream_topcat.clock import now
 from stream_topcat.records import Entry, Label, Operation, TaxonomyChange
 from stream_topcat.taxonomy import State, Taxonomy
 

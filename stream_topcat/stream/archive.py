@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -10,13 +10,14 @@ from typing import IO
 import fastavro
 
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.records import Event, Label, Retraction
+from stream_topcat.records import Entry, Event, Label, Operation, Retraction, TaxonomyChange, Verdict
 from stream_topcat.settings import Settings
 from stream_topcat.stream import fields
 from stream_topcat.stream.codec import LABEL_FORMAT, Codec
 from stream_topcat.stream.framing import Framing
 from stream_topcat.stream.reader import Reader, read_all
 from stream_topcat.stream.schemas import Kind, WriterSchema, schema
+from stream_topcat.taxonomy import Taxonomy
 
 _FORMAT_KEY = "topcat.format"
 
@@ -33,12 +34,27 @@ def logged_events(settings: Settings, on_unreadable: Callable[[int, str], None])
 
 def without(events: Iterable[Event], editors: Collection[str], stores: Collection[str]) -> Iterator[Event]:
     """Leaves out these editors' and stores' labels. The editors' other changes stay, without their names."""
+    taxonomy = Taxonomy()
     for event in events:
-        if isinstance(event, Label):
-            if event.editor not in editors and event.offer.store not in stores:
-                yield event
-        elif not (isinstance(event, Retraction) and event.of_editor and event.of_editor in editors):
-            yield replace(event, editor="") if event.editor in editors else event
+        grew = _grows(taxonomy, event)
+        if not isinstance(event, Label):
+            if not (isinstance(event, Retraction) and event.of_editor and event.of_editor in editors):
+                yield replace(event, editor="") if event.editor in editors else event
+        elif event.editor not in editors and event.offer.store not in stores:
+            yield event
+        elif grew:  # later changes may name the category that this label created
+            yield TaxonomyChange(Operation.ADD, entries=(Entry(event.category),), time=event.time)
+
+
+def _grows(taxonomy: Taxonomy, event: Event) -> bool:
+    """Follow the event, and say whether it created a category."""
+    before = len(taxonomy.categories)
+    with suppress(Refused):
+        if isinstance(event, TaxonomyChange):
+            taxonomy.apply(event)
+        elif isinstance(event, Label) and event.verdict is Verdict.CATEGORY:
+            taxonomy.admit(event.category)
+    return len(taxonomy.categories) > before
 
 
 def write_archive(file: IO[bytes], events: Iterable[Event]) -> int:

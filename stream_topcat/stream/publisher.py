@@ -71,7 +71,7 @@ class Publisher:
         }
         self._producer = clients.producer(settings, defaults=defaults)
         with suppress(KafkaException):  # connected first, the client gets its producer id 0.5 s sooner
-            self._producer.list_topics(settings.topics.labels, timeout=0.5)
+            self._producer.list_topics(settings.topics.offers, timeout=0.5)
 
     def __enter__(self) -> Self:
         return self

@@ -56,7 +56,7 @@ def model_status(settings: Settings, learner: "Learner") -> Iterator[Finding]:
         yield Finding(Level.NOTE, "labels", f"{learner.refused:,} refused; the last, at {offset}: {reason}")
     if not learner.model.auto_enabled:
         yield Finding(Level.NOTE, "auto", "is switched off; `stream-topcat auto on` allows it again")
-    elif stats.threshold is None or stats.threshold > 1:
+    elif stats.threshold > 1:
         yield Finding(Level.NOTE, "auto", "no answer is auto until imports or audits support a threshold")
     else:
         yield Finding(Level.OK, "auto", f"from a confidence of {stats.threshold:.3f}")
@@ -66,8 +66,8 @@ def model_status(settings: Settings, learner: "Learner") -> Iterator[Finding]:
 def precision_finding(right: int, audits: int, target: float) -> Finding:
     if audits < _FEWEST_AUDITS:
         return Finding(Level.NOTE, "precision", f"unverified: {audits} audits of auto answers so far")
-    # A problem only when chance is no excuse: two standard errors below the target.
-    short = right / audits < target - 2 * (target * (1 - target) / audits) ** 0.5
+    # A problem only when chance is no excuse: the target lies above Wilson's 95% interval.
+    short = right / audits < target - 1.96 * (target * (1 - target) / audits) ** 0.5
     text = f"{right / audits:.3f} over {audits:,} audits; the target is {target:g}"
     return Finding(Level.PROBLEM if short else Level.OK, "precision", text)
 

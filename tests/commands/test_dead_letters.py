@@ -3,10 +3,12 @@ import json
 
 import pytest
 
+from stream_topcat.clock import now
 from stream_topcat.records import DeadLetter, Offer
 from stream_topcat.stream.codec import Codec
 from stream_topcat.stream.publisher import Outgoing
 from stream_topcat.stream.topics import ensure_topics
+from tests.support.replicas import Stage
 from tests.support.wire import offers_in, publish, record, schema_file, single_object
 
 ITEM = record("Item", sku="string", title="string")
@@ -43,3 +45,17 @@ def test_replay_sends_on_what_the_mended_settings_can_read_with_its_original_tim
     assert "Would replay 1" in cli("dead-letters", "replay", "--dry-run", **mended).stdout
     assert "1 still unreadable" in cli("dead-letters", "replay", **mended).stderr
     assert offers_in(settings) == [Offer("Tea", None, "shop-a", "1", updated_at=5_000)]
+
+
+def test_a_replayed_offer_is_classified_unless_it_has_been_delisted_since(cli, settings, tmp_path):
+    mine = record("Mine", store="string", offer_id="string", title="string")
+    values = [single_object(mine, {"store": "shop-a", "offer_id": n, "title": "Tea"}) for n in "12"]
+    with Stage(settings) as stage:
+        stage.start()
+        stage.write_raw(settings.topics.offers, *((None, value) for value in values), timestamp=now() - 1_000)
+        stage.publish(Offer("", store="shop-a", offer_id="2", deleted=True))
+        assert (
+            "Replayed 2" in cli("dead-letters", "replay", schema_files=[schema_file(tmp_path, mine)]).stdout
+        )
+        stage.settle()
+        assert list(stage.predictions.table()) == [b"shop-a/1"]

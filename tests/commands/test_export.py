@@ -17,7 +17,7 @@ from stream_topcat.records import (
     Status,
     TaxonomyChange,
 )
-from stream_topcat.stream.archive import read_archive, write_archive
+from stream_topcat.stream.archive import read_archive, without, write_archive
 from stream_topcat.stream.codec import Codec
 from stream_topcat.stream.publisher import Outgoing
 from stream_topcat.stream.topics import ensure_topics
@@ -60,6 +60,13 @@ def test_an_export_can_leave_out_an_editor_and_a_store(cli, settings, archive):
     cli("restore", archive)
     cli("export", "labels", archive, "--without-editor", "editor-2", "--without-store", "shop-b")
     assert list(read_archive(archive)) == [replace(EVENTS[0], editor=""), EVENTS[1], EVENTS[5]]
+
+
+def test_a_category_outlives_the_left_out_label_that_created_it():
+    labels = [Label(Offer(title), "Tea", "editor-2", time=1) for title in ("Sencha", "Assam")]
+    rename = TaxonomyChange(Operation.RENAME, "Tea", "Teas")
+    added = TaxonomyChange(Operation.ADD, entries=(Entry("Tea"),), time=1)
+    assert list(without([*labels, rename], ["editor-2"], [])) == [added, rename]
 
 
 def test_a_failed_export_leaves_the_last_one_in_place(cli, settings, archive):
