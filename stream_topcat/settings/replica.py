@@ -28,7 +28,7 @@ class ReplicaSettings(BaseModel):
         description="How many stored offers a replica scores again each second after the model has changed.",
     )
     batch_size: int = Field(
-        default=5_000, ge=1, le=100_000, description="The most input records in one transaction."
+        default=10_000, ge=1, le=100_000, description="The most input records in one transaction."
     )
     reject_pause_seconds: float = Field(
         default=60,

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import structlog
-from confluent_kafka import Message
 
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.model import Model
@@ -52,7 +51,7 @@ class Learner:
         """The offsets and reasons of the last records refused."""
         self.stalled = ""
         """Why the next record cannot be read yet."""
-        self._unfolded: deque[Message] = deque()
+        self._unfolded: deque[Any] = deque()
         self._retry_at = 0.0
         self._resume(Cluster(settings))
         self._saved_version, self._saved_at = self.version, time.monotonic()

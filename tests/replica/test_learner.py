@@ -68,7 +68,7 @@ def test_a_replica_gets_ready_however_the_log_ends(stage, ending, labels):
     assert replica._learner.model.stats().labels == labels
 
 
-def test_labels_lost_after_the_snapshot_stop_the_replica_and_are_named(stage, cli):
+def test_labels_lost_after_the_snapshot_stop_the_replica_and_are_named(stage):
     labels, admin = list(history(600)), clients.admin(stage.settings)
     stage.publish(*labels[:100])
     learn(stage.settings)

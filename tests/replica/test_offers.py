@@ -158,11 +158,13 @@ def test_a_partition_of_rubbish_pauses_says_why_and_goes_on(stage):
     partition._paused_until = 0
     stage.settle()
     assert (len(stage.predictions.log()), len(stage.dead_letters.log())) == (1, 400)
-    assert json.loads(replica._consumer.committed([partition._at()])[0].metadata) == {"paused": ""}
+    assert json.loads(replica._consumer.committed([partition._at()])[0].metadata)["paused"] == ""
 
 
 def test_one_stores_rubbish_does_not_stop_the_others(stage):
-    stage.write_raw(stage.settings.topics.offers, *((b"shop-b/%d" % n, b"{}") for n in range(2_000)))
+    stage.write_raw(stage.settings.topics.offers, *((b"shop-b/%d" % n, b"{}") for n in range(1_000)))
+    untitled = ((None, stage.codec.encode(offer(n, "", "shop-b"))) for n in range(1_000))
+    stage.write_raw(stage.settings.topics.offers, *untitled)
     stage.start(reject_pause_seconds=3600, batch_size=500)
     stage.publish(offer(1))
     assert stage.predictions.of(offer(1))

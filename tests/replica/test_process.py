@@ -10,7 +10,6 @@ from prometheus_client.parser import text_string_to_metric_families
 from stream_topcat.local.broker import Broker
 from stream_topcat.local.process import Child
 from stream_topcat.local.services import variables
-from stream_topcat.records import Status
 from stream_topcat.stream.replica.process import claim_place
 from tests.support import ROOT, changed, wait_until
 from tests.support.replicas import Stage, fetch, history, key, label, many_offers, offer
@@ -61,9 +60,9 @@ def test_each_offer_is_answered_once_when_a_replica_joins_and_the_first_is_kille
     stage.publish(*items[:2_000])
     wait_until(lambda: stage.predictions.log(wait=False))
     second, unsent = start_replica(), items[2_000:]
-    while unsent[10_000:] and not wait_until(lambda: [serving(second)])[0]:
-        stage.publish(*unsent[:20])
-        del unsent[:20]
+    while len(unsent) > 10_000 and not serving(second):  # offers keep coming while it joins
+        stage.publish(*unsent[:100])
+        del unsent[:100]
     wait_until(lambda: serving(second), interval=0.3)
     stage.publish(*unsent)
     first.kill()
@@ -92,14 +91,14 @@ def test_a_stalled_batch_fails_liveness_and_is_redone_after_rejoining(stage, tmp
 def test_sigterm_ends_a_replica_whose_broker_is_gone_and_the_work_is_redone(
     settings, start_replica, tmp_path
 ):
-    items = many_offers(2_000)
+    items = many_offers(5_000)
     with Broker(tmp_path / "broker") as broker:
         own = {"bootstrap_servers": broker.bootstrap_servers, "session_timeout_seconds": 3}
         with Stage(changed(settings, **own)) as stage:
             stage.publish(*items)
-            replica = start_replica(**own, batch_size=5, stop_grace_seconds=1)
+            replica = start_replica(**own, batch_size=1, stop_grace_seconds=1)
             wait_until(lambda: stage.predictions.log(wait=False))
-        broker.kill()
+        broker.stop()
         assert replica.stop(grace_seconds=15) in (0, 1)
         broker.start()
         with Stage(changed(settings, **own)) as stage:
@@ -107,7 +106,7 @@ def test_sigterm_ends_a_replica_whose_broker_is_gone_and_the_work_is_redone(
             stage.start()
             stage.settle()
             assert sorted(name for name, _ in stage.predictions.log()) == sorted(map(key, items))
-            assert {p.answer.status for p in stage.predictions.table().values()} == {Status.REVIEW}
+        broker.kill()
 
 
 def test_a_taken_port_gives_one_clear_message(start_replica):

@@ -3,11 +3,14 @@
 import shutil
 
 import pytest
+from confluent_kafka.admin import NewPartitions
 
+from stream_topcat.errors import TopcatError
 from stream_topcat.records import Operation, Status, TaxonomyChange
-from stream_topcat.stream import metrics
+from stream_topcat.stream import clients, metrics
 from stream_topcat.stream.replica.catalog import Catalog
 from stream_topcat.stream.replica.outbox import Outbox, OutcomeUnknown
+from tests.support import wait_until
 from tests.support.faulty_replica import interrupted
 from tests.support.replicas import HOSES, KETTLES, history, key, label, many_offers, offer
 
@@ -15,7 +18,7 @@ IMPATIENT = {"session_timeout_seconds": 3, "max_poll_seconds": 3}
 
 
 def once(*actions):
-    """A function whose calls perform the actions that are queued in its `pending` list."""
+    """A hook that performs each action in its `pending` list the next time that it is called."""
 
     def perform():
         while perform.pending:
@@ -63,7 +66,8 @@ def test_a_replica_that_wakes_in_the_middle_of_a_sweep_cannot_overwrite_the_new_
     stage.publisher.publish([TaxonomyChange(Operation.RENAME, KETTLES, "Boilers")])
     stage.turn_until(lambda: not pause.pending, [first])
     for _ in ("as it wakes", "once it has rejoined"):
-        assert [p.answer[::3][:2] for p in stage.predictions.table().values()] == [(HOSES, Status.EDITOR)]
+        answers = [prediction.answer for prediction in stage.predictions.table().values()]
+        assert [(answer.category, answer.status) for answer in answers] == [(HOSES, Status.EDITOR)]
         stage.settle()
 
 
@@ -72,19 +76,16 @@ def test_a_new_owner_whose_learner_is_behind_waits_for_it(stage):
     first = stage.start()
     stage.publish(item)
     second = stage.start()
-    stage.turn_until(lambda: second._subscribed)
+    stage.turn_until(lambda: second._assigned)
     second._learner.step = lambda timeout: []
     stage.publisher.publish([label(item, HOSES)])
-    stage.turn_until(lambda: first._learner.version)
-    if first._partitions:  # either replica may have been given the one partition
-        stage.settle([first])
+    stage.settle([first])
     stage.stop(first)
     before = stage.predictions.log()
     stage.publisher.publish([item._replace(price=2.0)])
-    stage.turn_until(lambda: any(p.shard for p in second._partitions.values()))
-    for _ in range(20):
+    stage.turn_until(lambda: second._health.why_unready() == "learning labels: 1 to go")
+    for _ in range(10):
         second.turn()
-    assert second._health.why_unready() == "learning labels: 1 to go"
     assert stage.predictions.log() == before
     del second._learner.step
     stage.settle()
@@ -166,3 +167,16 @@ def test_a_returning_owner_learns_what_happened_meanwhile(stage, tmp_path):
         stage.publish(offer(1, title))
         stage.stop(replica)
     assert [p.offer.title for _, p in stage.predictions.log()] == ["one", "two", "one", "two"]
+
+
+def test_more_partitions_than_before_stop_the_replica(stage):
+    replica, topics = stage.start(), stage.settings.topics
+    stage.publish(offer(1))
+    stage.stop(replica)
+    admin, grown = clients.admin(stage.settings), (topics.offers, topics.predictions, topics.review)
+    for growing in admin.create_partitions([NewPartitions(topic, 2) for topic in grown]).values():
+        growing.result()
+    wait_until(lambda: {info.partitions for info in stage.cluster.describe(grown).values()} == {2})
+    stage.start()
+    with pytest.raises(TopcatError, match="had 1 partitions, and that number cannot change"):
+        stage.settle()

@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import structlog
@@ -10,12 +10,13 @@ import structlog
 from stream_topcat.settings import Settings
 from stream_topcat.stream.cluster import Cluster
 from stream_topcat.stream.codec import Codec
+from stream_topcat.stream.faults import Unavailable
 from stream_topcat.stream.learner import Learner
 from stream_topcat.stream.replica.classifier import Classifier
 from stream_topcat.stream.replica.health import Health, serve_health
 from stream_topcat.stream.replica.loop import Replica
 from stream_topcat.stream.replica.outbox import Outbox
-from stream_topcat.stream.replica.process import Place, claim_place, stop_on_signals
+from stream_topcat.stream.replica.process import Place, Stop, claim_place
 from stream_topcat.stream.replica.shard import Context
 from stream_topcat.stream.replica.warmup import warm_up
 from stream_topcat.stream.schemas import Kind
@@ -26,8 +27,7 @@ log = structlog.get_logger()
 
 def run(settings: Settings, outbox: Callable[[Settings, str], Outbox] = Outbox) -> None:
     """Serve until SIGTERM or Ctrl-C. It takes over the process's signals, so call it in the main thread."""
-    stopping = stop_on_signals(settings.stop_grace_seconds)
-    health = Health(settings.max_poll_seconds)
+    stop, health = Stop(), Health(settings.max_poll_seconds)
     with claim_place(settings) as place, serve_health(settings, health) as port:
         (place.folder / "port").write_text(str(port))
         ensure_topics(settings)
@@ -35,7 +35,8 @@ def run(settings: Settings, outbox: Callable[[Settings, str], Outbox] = Outbox) 
         with open_replica(settings, place, health, outbox) as replica:
             warm_up()
             gc.freeze()  # or every full collection would walk the compiler's objects again
-            while not stopping.is_set():
+            stop.grace_seconds = settings.stop_grace_seconds
+            while not stop.requested:
                 replica.turn()
             health.report("stopping")
     log.info("stopped")
@@ -47,7 +48,8 @@ def open_replica(
 ) -> Iterator[Replica]:
     """A replica that works whenever its `turn` is called. The topics must exist."""
     writer = outbox(settings, f"{settings.group}-{place.id}")
-    writer.connect()  # early, as it ends a transaction that a crash left open and others wait for
+    with suppress(Unavailable):  # early, as it ends a transaction that a crash left open and others wait for
+        writer.connect()
     with Learner(settings) as learner:
         with closing(Replica(_context(settings, place.folder, learner), writer, health)) as replica:
             yield replica

@@ -4,12 +4,15 @@ A reader never looks at or past `end`. On bad input it returns a position past `
 A writer returns the next position, and its caller provides the room.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_topcat.jit import step
 
 Bytes = NDArray[np.uint8]
+_widen: Any = np.int64  # Numba's `int` would keep a byte eight bits wide
 
 NULL, PRESENT = 0, 2
 """The first byte of a `["null", T]` union."""
@@ -20,7 +23,7 @@ def read_long(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """A zigzag varint of up to nine bytes, and the next position."""
     value = 0
     for place in range(min(9, end - at)):
-        byte = np.int64(data[at + place])
+        byte = _widen(data[at + place])
         value |= (byte & 0x7F) << (7 * place)
         if byte < 0x80:
             return (value >> 1) ^ -(value & 1), at + place + 1
@@ -56,7 +59,7 @@ def read_double(data: Bytes, at: int, end: int) -> tuple[float, int]:
         return np.nan, end + 1
     bits = 0
     for place in range(8):
-        bits |= np.int64(data[at + place]) << (8 * place)
+        bits |= _widen(data[at + place]) << (8 * place)
     return np.int64(bits).view(np.float64), at + 8
 
 
@@ -104,7 +107,7 @@ def count_letters(data: Bytes, at: int, end: int) -> int:
     """How many characters are surely not white space, or -1 for bad UTF-8 or a replacement character."""
     letters = 0
     while at < end:
-        point = np.int64(data[at])
+        point = _widen(data[at])
         at += 1
         if point >= 0x80:
             more = 1 if point < 0xE0 else 2 if point < 0xF0 else 3
@@ -131,7 +134,7 @@ def murmur2(data: Bytes, start: int, end: int) -> int:
     for at in range(start, end, 4):
         word = 0
         for place in range(min(4, end - at)):
-            word |= np.int64(data[at + place]) << (8 * place)
+            word |= _widen(data[at + place]) << (8 * place)
         if end - at >= 4:
             word = word * prime & mask
             value = (value * prime ^ (word ^ word >> 24) * prime) & mask

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from operator import add
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import rocksdict
@@ -141,7 +141,7 @@ class Catalog:
     def _open(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         self._db = rocksdict.Rdict(str(self._folder), _options())
-        writing = rocksdict.WriteOptions()
+        writing: Any = rocksdict.WriteOptions()
         writing.disable_wal = True  # a crash takes rows and bookmark back together; the topic has the rest
         self._db.set_write_options(writing)
         saved = self._db.get(_BOOKMARK)

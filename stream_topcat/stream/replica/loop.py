@@ -23,7 +23,8 @@ from stream_topcat.stream.replica.sweep import Sweep
 
 log = structlog.get_logger()
 
-_POLL_SECONDS = 0.03
+_TURN_SECONDS = 0.04
+"""A poll waits this long after the last one for a full batch, which limits the rate of transactions."""
 _REPORT_SECONDS = 0.25
 _BURST_SECONDS = 0.25
 _RESTORES_AT_ONCE = 4
@@ -39,7 +40,7 @@ class Replica:
         self._settings, self._learner = context.settings, context.learner
         self._partitions: dict[tuple[str, int], Partition] = {}
         self._subscribed = self._assigned = False
-        self._swept_at = self._reported_at = time.monotonic()
+        self._polled_at = self._swept_at = self._reported_at = time.monotonic()
         self._turns, self._described = 0, -1
         session_ms = int(self._settings.session_timeout_seconds * 1000)
         tuning = {
@@ -97,11 +98,13 @@ class Replica:
             metrics.BATCH_SECONDS.observe(time.monotonic() - started)
 
     def _poll(self) -> dict[tuple[Any, Any], list[Message]]:
-        busy = any(sweep.urgent for sweep in self._sweeps()) or (
-            self._learner.lag and not self._learner.stalled
-        )
+        learning = self._learner.lag and not self._learner.stalled
+        busy = learning or any(sweep.urgent for sweep in self._sweeps())
+        wait = 0 if busy else self._polled_at + _TURN_SECONDS - time.monotonic()
+        messages = self._consumer.consume(self._settings.batch_size, max(wait, 0.001))
+        self._polled_at = time.monotonic()
         polled: dict[tuple[Any, Any], list[Message]] = defaultdict(list)
-        for message in self._consumer.consume(self._settings.batch_size, 0.001 if busy else _POLL_SECONDS):
+        for message in messages:
             if (error := message.error()) is None:
                 polled[message.topic(), message.partition()].append(message)
             else:
@@ -109,7 +112,7 @@ class Replica:
         return polled
 
     def _learn(self) -> None:
-        folded = self._learner.step(0 if self._subscribed else _POLL_SECONDS)
+        folded = self._learner.step(0 if self._subscribed else _TURN_SECONDS)
         self._learner.save_if_due()
         for outcome, count in Counter(map(_outcome, folded)).items():
             metrics.LABELS[outcome].inc(count)

@@ -129,6 +129,12 @@ def read_offers(messages: list[Message], codec: Codec, ours: bool) -> tuple[Offe
     return offers.take(facts["rest"] < facts["limit"]), refusals
 
 
+def likely_keys(rejected: list[Message], codec: Codec) -> list[bytes | None]:
+    """The key that each record's fields give if they can be read, and else the one that it came with."""
+    offers = parse([message.value() or b"" for message in rejected], codec.prefixes(Kind.OFFER))
+    return [key or message.key() for key, message in zip(offers.keys, rejected, strict=True)]
+
+
 def rewrite(values: list[bytes], rows: NDArray[np.bool_], encode: Callable[[int], bytes]) -> dict[int, str]:
     """Replace the values at these rows. One that is refused becomes empty, and its reason is returned."""
     refusals = {}

@@ -1,10 +1,11 @@
 """Writes records and input offsets to Kafka in one transaction."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
+import structlog
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from stream_topcat.errors import TopcatError
@@ -12,13 +13,19 @@ from stream_topcat.settings import Settings
 from stream_topcat.stream import clients
 from stream_topcat.stream.faults import explained, fault
 
+log = structlog.get_logger()
+
 Ends = dict[tuple[str, int], int]
 """For each topic and partition written, the offset after the last record."""
 
 ANY_PARTITION = -1
 
 _TIMEOUT_SECONDS = 10
-_PRODUCER = {"transaction.timeout.ms": _TIMEOUT_SECONDS * 1000, "retry.backoff.ms": 10}
+_PRODUCER = {
+    "transaction.timeout.ms": _TIMEOUT_SECONDS * 1000,
+    "retry.backoff.ms": 10,
+    "reconnect.backoff.max.ms": 1000,
+}
 _HOPELESS = {
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,
     KafkaError.GROUP_AUTHORIZATION_FAILED,
@@ -71,8 +78,8 @@ class Outbox:
             self._producer.begin_transaction()
             for run in records:
                 self._send(run)
-            self._producer.send_offsets_to_transaction(offsets, group, _TIMEOUT_SECONDS)
-            self._producer.commit_transaction(_TIMEOUT_SECONDS)
+            _patiently(self._producer.send_offsets_to_transaction, offsets, group)
+            _patiently(self._producer.commit_transaction)
         except KafkaException as error:
             raise self._recover(error.args[0]) from None
         return self._ends
@@ -103,7 +110,7 @@ class Outbox:
             return TopcatError(str(fault("write the results", error)))
         if error.txn_requires_abort() or error.code() == KafkaError._STATE:
             try:
-                self._producer.abort_transaction(_TIMEOUT_SECONDS)
+                _patiently(self._producer.abort_transaction)
                 return Aborted(error.str())
             except KafkaException as failure:
                 error = failure.args[0]
@@ -116,3 +123,15 @@ class Outbox:
                 )
         self._producer, self._connected = self._new_producer(), False
         return OutcomeUnknown(error.str())
+
+
+def _patiently(call: Callable[..., None], *arguments: Any) -> None:
+    """Outwait an outage. The client resumes a call that timed out, and allows no other until it has ended."""
+    while True:
+        try:
+            return call(*arguments, _TIMEOUT_SECONDS)
+        except KafkaException as error:
+            if not error.args[0].retriable() or error.args[0].txn_requires_abort():
+                raise
+            log.warning("waiting for Kafka to end a transaction", reason=error.args[0].str())
+            time.sleep(0.1)

@@ -1,18 +1,21 @@
 """One input partition, from its assignment to its release."""
 
 import json
+import re
 import time
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import structlog
-from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
+from stream_topcat.errors import TopcatError
+from stream_topcat.records import DeadLetter
 from stream_topcat.stream.codec import dead_letter_of
 from stream_topcat.stream.faults import Unavailable, explained
 from stream_topcat.stream.replica.decide import STATE
 from stream_topcat.stream.replica.encoding import encode
-from stream_topcat.stream.replica.offers import Offers, read_offers
+from stream_topcat.stream.replica.offers import Offers, likely_keys, read_offers
 from stream_topcat.stream.replica.outbox import ANY_PARTITION, Ends, Records
 from stream_topcat.stream.replica.rejects import RejectWatch
 from stream_topcat.stream.replica.shard import Batch, Context, Shard
@@ -32,8 +35,9 @@ class Partition:
         self._topic, self._number = topic, number
         self._ours = topic == context.settings.topics.offers
         self._log = log.bind(topic=topic, partition=number)
-        self._watch = RejectWatch()
+        self._watch, self._last_refusal = RejectWatch(), ""
         self.shard: Shard | None = None
+        self._flowing = False
         self.start_over()
 
     @property
@@ -47,8 +51,8 @@ class Partition:
 
     @property
     def _note(self) -> str:
-        """Committed with the offset, for `stream-topcat status` to read."""
-        return json.dumps({"paused": self._pause})
+        """Committed with the offset, for `stream-topcat status` and for the next owner."""
+        return json.dumps({"paused": self._pause, "partitions": self._context.predictions.partitions})
 
     def start_over(self) -> None:
         """Forget all that was known, and take the partition over as from another owner."""
@@ -90,7 +94,7 @@ class Partition:
         self._consumer.resume([self._at()])
         self._flowing, self._pause = True, ""
 
-    def work(self, messages: list[Message], now: int) -> Batch | None:
+    def work(self, messages: list[Any], now: int) -> Batch | None:
         """What to commit for these records and for the sweep. Nothing changes until `committed`."""
         if self.obstacle:
             return None
@@ -116,7 +120,7 @@ class Partition:
         if self.shard:
             self.shard.committed(batch, ends)
 
-    def _take(self, messages: list[Message], batch: Batch) -> None:
+    def _take(self, messages: list[Any], batch: Batch) -> None:
         try:
             offers, refusals = read_offers(messages, self._context.codec, self._ours)
         except Unavailable as error:
@@ -128,8 +132,10 @@ class Partition:
             self.shard.receive(offers.take(mine), batch)
         if not mine.all():
             self._forward(offers.take(~mine), batch)
-        self._reject([messages[row] for row in refusals], list(refusals.values()), offers.size, batch)
-        batch.offset = messages[-1].offset() + 1  # type: ignore[operator]
+        if refusals:
+            self._reject([dead_letter_of(messages[row], why) for row, why in refusals.items()], batch)
+        self._watch_rejects([messages[row] for row in refusals], offers.size)
+        batch.offset = messages[-1].offset() + 1
 
     def _forward(self, offers: Offers, batch: Batch) -> None:
         context, everyone = self._context, np.ones(offers.size, bool)
@@ -139,19 +145,18 @@ class Partition:
         )
         batch.outcomes["forwarded"] += offers.size
 
-    def _reject(
-        self, messages: Sequence[Message], reasons: Sequence[str], accepted: int, batch: Batch
-    ) -> None:
-        settings, keys = self._context.settings, [message.key() for message in messages]
-        if messages:
-            letters = [dead_letter_of(m, reason) for m, reason in zip(messages, reasons, strict=True)]
-            values = [self._context.codec.encode(letter) for letter in letters]
-            topic = settings.topics.dead_letters
-            batch.records.append(Records(topic, ANY_PARTITION, [letter.key for letter in letters], values))
-            batch.outcomes["rejected"] += len(messages)
-            self._log.warning("records rejected", count=len(messages), last_reason=letters[-1].reason)
-        if (why := self._watch.judge(accepted, keys)) and settings.reject_pause_seconds:
-            self._hold(f"{why}: {reasons[-1]}" if reasons else why, settings.reject_pause_seconds)
+    def _reject(self, letters: list[DeadLetter], batch: Batch) -> None:
+        keys, values = [letter.key for letter in letters], list(map(self._context.codec.encode, letters))
+        batch.records.append(Records(self._context.settings.topics.dead_letters, ANY_PARTITION, keys, values))
+        batch.outcomes["rejected"] += len(letters)
+        self._last_refusal = letters[-1].reason
+        self._log.warning("records rejected", count=len(letters), last_reason=self._last_refusal)
+
+    def _watch_rejects(self, rejected: list[Any], accepted: int) -> None:
+        keys = likely_keys(rejected, self._context.codec) if rejected else []
+        seconds = self._context.settings.reject_pause_seconds
+        if (why := self._watch.judge(accepted, keys)) and seconds:
+            self._hold(f"{why}: {self._last_refusal}", seconds)
 
     def _stop_flow(self) -> None:
         """Records stop until `flow` has gone back to the committed offset."""
@@ -170,10 +175,22 @@ class Partition:
         if found.error:
             raise Unavailable(f"cannot read the committed offset of {self._topic}: {found.error.str()}")
         self._committed_note = found.metadata or self._note
+        self._check_count()
         start = self._context.cluster.start_offsets(self._topic)[self._number]
         if 0 <= found.offset < start:
             self._log.error("offers expired before they were read", first=found.offset, last=start - 1)
         return max(found.offset, start)
+
+    def _check_count(self) -> None:
+        """With another partition count, an offer would have a second owner and a second answer."""
+        count = self._context.predictions.partitions
+        noted = re.search(r'"partitions": (\d+)', self._committed_note)
+        first_count = int(noted[1]) if noted else count
+        if self._ours and (first_count != count or self._number >= count):
+            raise TopcatError(
+                f"{self._topic} had {first_count} partitions, and that number cannot change. Make new "
+                "offers, predictions and review topics, set a new group_id and send the feeds again."
+            )
 
     def _read_to(self) -> int:
         return max(self._offset, self._consumer.position([self._at()])[0].offset if self._flowing else 0)

@@ -48,25 +48,26 @@ def claim_place(settings: Settings) -> Iterator[Place]:
     raise TopcatError(f"the replica {settings.replica_id} is running already; choose another replica_id")
 
 
-def stop_on_signals(grace_seconds: float) -> threading.Event:
-    """SIGTERM or Ctrl-C sets the event, and ends the process if it is still there after the grace time.
+class Stop:
+    """SIGTERM and Ctrl-C. A thread keeps the deadline: Python runs no handler while a Kafka call blocks."""
 
-    A thread keeps the deadline, since Python runs no signal handler while a Kafka call blocks.
-    """
-    stopping = threading.Event()
-    signals, wakeup = os.pipe()
-    os.set_blocking(wakeup, False)
+    def __init__(self) -> None:
+        self.requested = False
+        self.grace_seconds = 0.0
+        """How long after a signal the process is ended. At zero, there is nothing to finish."""
+        self._signals, wakeup = os.pipe()
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: None)
+        threading.Thread(target=self._watch, daemon=True).start()
 
-    def watch() -> None:
-        os.read(signals, 1)
-        stopping.set()
+    def _watch(self) -> None:
+        os.read(self._signals, 1)
+        self.requested = True
         log.info("stopping")
-        time.sleep(grace_seconds)
-        log.error("could not stop cleanly in time; uncommitted work will be redone", seconds=grace_seconds)
+        if not self.grace_seconds:
+            os._exit(0)
+        time.sleep(self.grace_seconds)
+        log.error("could not stop in time; uncommitted work will be redone", seconds=self.grace_seconds)
         os._exit(1)
-
-    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: None)
-    threading.Thread(target=watch, daemon=True).start()
-    return stopping
