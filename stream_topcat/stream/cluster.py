@@ -2,6 +2,7 @@
 
 import functools
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeVar
@@ -23,7 +24,13 @@ from stream_topcat.stream.faults import NOT_YET, Unavailable, fault
 
 Result = TypeVar("Result")
 
-_HOPELESS = (KafkaError._AUTHENTICATION, KafkaError._SSL)
+_TURNED_AWAY = (KafkaError._AUTHENTICATION, KafkaError._SSL)
+_SILENT = (
+    KafkaError._TIMED_OUT,
+    KafkaError._TIMED_OUT_QUEUE,
+    KafkaError._TRANSPORT,
+    KafkaError._ALL_BROKERS_DOWN,
+)
 _RETRY_SECONDS = 0.1
 
 
@@ -37,11 +44,12 @@ class TopicInfo(NamedTuple):
 class Cluster:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._last_error = last_error = dict[str, KafkaError]()
+        self._has_answered = False
+        self._last_error = last_error = deque[KafkaError](maxlen=1)
 
         def note(error: KafkaError) -> None:  # not a method: a cycle would keep the client's threads alive
             if error.code() != KafkaError._ALL_BROKERS_DOWN:
-                last_error["connection"] = error
+                last_error.append(error)
 
         self._connect = functools.partial(clients.admin, settings, {"error_cb": note})
         self._admin = self._connect()
@@ -135,37 +143,46 @@ class Cluster:
 
     def _ask(self, doing: str, question: Callable[[float], Result]) -> Result:
         deadline = time.monotonic() + self._settings.timeout_seconds
-        self._admin.poll(0)
-        self._last_error.clear()
         while True:
             try:
-                return question(max(deadline - time.monotonic(), _RETRY_SECONDS))
+                answer = question(max(deadline - time.monotonic(), _RETRY_SECONDS))
             except KafkaException as exception:
                 error = exception.args[0]
+            else:
+                self._has_answered = True
+                self._admin.poll(0)
+                self._last_error.clear()
+                return answer
             failure = fault(doing, error)
             if not isinstance(failure, Unavailable) and error.code() not in NOT_YET:
                 raise failure
             if time.monotonic() >= deadline:
-                raise self._unreachable() if self._last_error else failure
+                raise self._unreachable() if error.code() in _SILENT else failure
             time.sleep(_RETRY_SECONDS)
             self._admin = self._connect()  # the old client would go on answering from its cache
 
     def _result(self, future: Future[Any], harmless: int | None = None) -> Any:
-        """Waits, but not for the timeout if the credentials are refused. A harmless error gives None."""
+        """Waits, but not for the timeout if we have never been let in. A harmless error gives None."""
         while True:
             try:
                 return future.result(_RETRY_SECONDS)
             except TimeoutError:
                 self._admin.poll(0)
-                if any(error.code() in _HOPELESS for error in self._last_error.values()):
+                if self._turned_away() and not self._has_answered:
                     raise self._unreachable() from None
             except KafkaException as error:
                 if error.args[0].code() != harmless:
                     raise
                 return None
 
+    def _turned_away(self) -> bool:
+        return any(error.code() in _TURNED_AWAY for error in self._last_error)
+
     def _unreachable(self) -> Unavailable:
-        error = self._last_error["connection"]
-        hint = "the security settings under `kafka`" if error.code() in _HOPELESS else "bootstrap_servers"
-        cause = clients.without_secrets(error.str(), self._settings)
-        return Unavailable(f"cannot reach Kafka at {self._settings.bootstrap_servers}; check {hint}. {cause}")
+        self._admin.poll(0)
+        hint = (
+            "the security settings under `kafka`" if self._turned_away() else "the address and the protocol"
+        )
+        cause = self._last_error[0].str() if self._last_error else "It did not answer in time."
+        message = f"cannot reach Kafka at {self._settings.bootstrap_servers}; check {hint}."
+        return Unavailable(f"{message} {clients.without_secrets(cause, self._settings)}")

@@ -1,3 +1,4 @@
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -55,3 +56,10 @@ def test_every_fault_of_topics_made_by_hand_is_named_with_its_remedy(settings):
         "absent-source",
     ):
         assert text in str(caught.value)
+
+
+def test_a_server_that_listens_and_never_answers_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(TopcatError, match=f"cannot reach Kafka at {address}"):
+            ensure_topics(Settings(bootstrap_servers=address, timeout_seconds=0.3))
