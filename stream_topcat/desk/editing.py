@@ -37,6 +37,7 @@ class Choice(NamedTuple):
 
 class _Played(NamedTuple):
     action: str
+    editor: str
     hands: list[Hand]
     label_ids: list[str]
 
@@ -52,7 +53,7 @@ class Editing:
         After a failure the cards are still held, and the same call again writes the same label ids.
         """
         dealer, action = self._follower.dealer, tickets[0]
-        hands, played = dealer.renew(editor, tickets), self._recall(action)
+        hands, played = dealer.renew(editor, tickets), self._recall(action, editor)
         if played.label_ids:  # it was saved, and only the answer was lost
             return action, sum(hand.offers for hand in played.hands)
         if len(hands) < len(set(tickets)):
@@ -61,7 +62,7 @@ class Editing:
         labels = [_answering(member.task, blank) for hand in hands for member in hand.members]
         receipt = self._publisher.publish(labels)
         self._write_suspects(hands, reopen=False)
-        self._played.append(_Played(action, hands, [label.id for label in labels]))
+        self._played.append(_Played(action, editor, hands, [label.id for label in labels]))
         # Until the cache shows a card answered, the hand stays held so that nobody is dealt it again.
         if self._follower.wait_for(receipt.offset):
             dealer.release(editor, [hand.ticket for hand in hands if not _is_suspect(hand)])
@@ -81,7 +82,7 @@ class Editing:
 
     def undo(self, editor: str, action: str, of_editor: str, *, take_back: bool) -> list[Hand]:
         """Retract an action of any age. With `take_back`, returns those of its cards that are free."""
-        played = self._recall(action)
+        played = self._recall(action, of_editor)
         ids = dict.fromkeys(self._follower.history.standing(action, of_editor) + played.label_ids)
         if not ids:
             raise Refused("this action was undone already")
@@ -103,10 +104,9 @@ class Editing:
             raise Refused(refusal)  # another change got into the log first
         return effects
 
-    def _recall(self, action: str) -> _Played:
-        return next(
-            (played for played in list(self._played) if played.action == action), _Played(action, [], [])
-        )
+    def _recall(self, action: str, editor: str) -> _Played:
+        found = (played for played in list(self._played) if played[:2] == (action, editor))
+        return next(found, _Played(action, editor, [], []))
 
     def _label(self, editor: str, choice: Choice, action: str) -> Label:
         """A label that lacks only its offer."""

@@ -68,7 +68,7 @@ class Follower:
     @property
     def stalled(self) -> str:
         """Why the desk cannot follow the topics just now, if it cannot."""
-        return max(source.stalled for source in self._sources)
+        return next((source.stalled for source in self._sources if source.stalled), "")
 
     def run(self, stop: threading.Event) -> None:
         try:

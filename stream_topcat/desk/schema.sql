@@ -11,7 +11,7 @@ CREATE TABLE tasks (
     store TEXT NOT NULL,
     title TEXT NOT NULL,
     category TEXT NOT NULL,     -- the first suggestion
-    confidence REAL NOT NULL,
+    confidence REAL NOT NULL ON CONFLICT REPLACE DEFAULT 0,  -- SQLite takes NaN for NULL
     opened_at INTEGER NOT NULL,
     answered INTEGER NOT NULL,  -- a label stands for it, but its replica has yet to close it
     task BLOB NOT NULL
@@ -30,7 +30,7 @@ CREATE TABLE offers (
     store TEXT NOT NULL,
     category TEXT NOT NULL,
     state TEXT NOT NULL,        -- the status, or an editor's verdict that is no category
-    confidence REAL NOT NULL,
+    confidence REAL NOT NULL ON CONFLICT REPLACE DEFAULT 0,  -- SQLite takes NaN for NULL
     hour INTEGER NOT NULL,
     words TEXT NOT NULL,
     offer BLOB NOT NULL

@@ -16,7 +16,7 @@ from stream_topcat.records import Offer, Reason, ReviewTask
 Decided = Callable[[Sequence[Offer]], Sequence[bool]]
 """Says of each offer whether an editor's label stands for it."""
 
-_TASK = TypeAdapter(ReviewTask)
+_TASK = TypeAdapter(ReviewTask, config={"ser_json_inf_nan": "constants"})
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 

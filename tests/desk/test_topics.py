@@ -1,11 +1,13 @@
 """The desk against the topics alone, as any other tool might write and read them."""
 
+import math
 import re
 
 import pytest
 
 from stream_topcat.clock import now
 from stream_topcat.desk.dashboard import ENOUGH_AUDITS, wilson_interval
+from stream_topcat.desk.mirror import Mirror
 from stream_topcat.errors import TopcatError
 from stream_topcat.records import (
     Alternative,
@@ -24,9 +26,11 @@ from stream_topcat.records import (
     TaxonomyChange,
     offer_key,
 )
-from stream_topcat.stream.publisher import Outgoing
-from stream_topcat.stream.reader import read_all
-from tests.support import wait_until
+from stream_topcat.stream.codec import Codec
+from stream_topcat.stream.publisher import Outgoing, Publisher
+from stream_topcat.stream.reader import Reader, read_all
+from tests.support import changed, wait_until
+from tests.support.registry import RegistryServer
 
 NAMES = ["Kettles", "Lamps", "Sofas", "Rugs", "Cups"]
 GUESSES = tuple(Alternative(name, name, 0.5 / rank) for rank, name in enumerate(NAMES, 1))
@@ -150,6 +154,33 @@ def test_a_restart_shows_the_same_pages_whatever_became_of_the_cache(
         wait_until(lambda: editor.call("deal")["open"] == 2)
 
 
+def test_taxonomy_changes_carry_their_editor_and_pages_follow_them(predict, sign_in, log):
+    predict("Steel Kettle", "1")
+    editor = sign_in()
+    preview = editor.page("/taxonomy", path="Kettles", operation="merge", target="Cups")
+    assert "1 offer affected" in preview
+    assert "Steel Kettle" in preview
+    assert log() == []
+    moved = editor.call("taxonomy", operation="move", path="Kettles", target="Kitchen")
+    assert moved == {"id": "Kettles", "path": "Kitchen > Kettles"}
+    assert [(change.operation, change.editor) for change in log()] == [(Operation.MOVE, "editor-1")]
+    wait_until(lambda: "Kitchen › Kettles" in editor.page("/catalogue", path="Kitchen"))
+    assert "Kitchen › Kettles" in editor.page("/taxonomy", path="Kettles")
+
+
+def test_a_registry_outage_delays_tasks_and_loses_none(settings):
+    with RegistryServer() as registry:
+        settings = changed(settings, registry_url=registry.url)
+        with Publisher(settings) as publisher, Reader(settings, settings.topics.review) as reader:
+            publisher.publish([task("Kettle")])
+            mirror, registry.outage = Mirror(reader, Codec(settings).review_task), 503
+            wait_until(lambda: mirror.changes() or mirror.stalled)
+            assert (mirror.offsets, mirror.caught_up) == ({0: 0}, False)
+            registry.outage = None
+            assert list(wait_until(mirror.changes)) == [b"shop-a/1"]
+            assert (mirror.offsets, mirror.stalled) == ({0: 1}, "")
+
+
 def test_precision_is_unverified_until_there_are_enough_audits(publisher, sign_in):
     labels = audits(right=ENOUGH_AUDITS - 6, wrong=6)
     publisher.publish(labels[:-1])
@@ -165,11 +196,13 @@ def test_precision_is_unverified_until_there_are_enough_audits(publisher, sign_i
 
 def test_bad_records_and_requests_get_an_answer_and_stop_nothing(settings, publisher, running_desk, sign_in):
     publisher.write(Outgoing(topic, b"a/1", b"rubbish") for topic in settings.topics)
-    publisher.publish([task("Kettle"), Label(Offer("Kettle", None, "shop-a", "1"), "Lmps", "editor-2")])
+    odd = task("Kettle")._replace(suggestions=(Alternative("Gone", "Gone", math.nan),), opened_at=-(2**63))
+    publisher.publish([odd, Label(Offer("Kettle", None, "shop-a", "1"), "Lmps", "editor-2")])
     editor = sign_in()
     assert "Kettle" in editor.deal()[1]
     assert "Refused: unknown category" in editor.page("/history", before="9" * 30)
     assert "All categories" in editor.page("/taxonomy", path="Nowhere", start="x")
+    assert "1 open task" in editor.page("/dashboard")
     assert "tickets" in editor.call("decide", 400, tickets=[])["error"]
     assert "delisted" in editor.call("correct", 400, store="shop-a", offer_id="9", category="Rugs")["error"]
     assert "exists already" in editor.call("taxonomy", 400, operation="add", target="Rugs")["error"]

@@ -18,9 +18,10 @@ async function search() {
 }
 
 async function correct(row, button) {
-  const chosen = await pick({ subject: $(".title", row).textContent, canAdd: true });
+  const chosen = await pick({ subject: $(".title", row).textContent });
   const [store, offer_id] = [row.dataset.store, row.dataset.offer].map(decodeURIComponent);
-  const saved = chosen && (await attempt(button, "correct", { store, offer_id, category: chosen.id }));
+  const answer = { store, offer_id, category: chosen?.id, verdict: chosen?.verdict };
+  const saved = chosen && (await attempt(button, "correct", answer));
   if (!saved) return;
   const cells = [$(".category", row), $(".status", row)];
   const before = cells.map((cell) => [...cell.childNodes]);

@@ -1,9 +1,10 @@
 // The dialog that searches the taxonomy.
 
-import { $, attempt, call, element } from "./shell.js";
+import { $, $$, attempt, call, element } from "./shell.js";
 
 const dialog = $("#picker");
 const [input, list, add] = [$("input", dialog), $("#matches"), $("#picker-add")];
+const verdicts = $$("[data-verdict]");
 let options, matches, active, searching, finish;
 
 export function pathElement(path) {
@@ -13,9 +14,13 @@ export function pathElement(path) {
   return element("span", { className: "path" }, ...parents, leaf);
 }
 
-/** Gives the chosen `{id, path}`, or null. With `parents`, a mere parent can be chosen too. */
-export function pick({ subject = "", parents = false, canAdd = false } = {}) {
-  options = { parents, canAdd };
+/**
+ * Gives the chosen `{id, path}`, or null. With `parents`, a mere parent can be chosen too.
+ * With the title of an offer as `subject`, so can a new category, or a `verdict` that has no id.
+ */
+export function pick({ subject = "", parents = false } = {}) {
+  options = { subject, parents };
+  for (const button of verdicts) button.hidden = !subject;
   $("#picker-subject").textContent = subject;
   input.value = "";
   show([]);
@@ -40,7 +45,7 @@ function show(found, ifNone = "") {
     ),
   );
   const text = input.value.trim();
-  add.hidden = !(options.canAdd && text && (text.includes(">") || !found.length));
+  add.hidden = !(options.subject && text && (text.includes(">") || !found.length));
   add.textContent = `Add “${text}” as a category`;
   activate(0);
 }
@@ -55,7 +60,7 @@ function activate(place) {
 function choose(match) {
   if (!match || !dialog.open) return;
   finish(match);
-  input.blur(); // or the next key could still land in the closed dialog
+  document.activeElement.blur(); // or the next key could still land in the closed dialog
   dialog.close();
 }
 
@@ -74,4 +79,7 @@ add.onclick = async () => {
   if (added) choose(added);
   else dialog.close();
 };
+for (const button of verdicts) {
+  button.onclick = () => choose({ verdict: button.dataset.verdict, path: button.textContent });
+}
 dialog.onclose = () => dialog.open || finish(null);

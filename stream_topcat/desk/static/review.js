@@ -118,8 +118,8 @@ $("#card").onclick = ({ target }) => {
 };
 $("#search").onclick = async () => {
   const card = cards[0];
-  const chosen = await pick({ subject: titleOf(card), canAdd: true });
-  if (chosen && card === cards[0]) decide({ category: chosen.id }, chosen.path);
+  const chosen = await pick({ subject: titleOf(card) });
+  if (chosen && card === cards[0]) decide({ category: chosen.id, verdict: chosen.verdict }, chosen.path);
 };
 $("#not-a-product").onclick = () => decide({ verdict: "not_a_product" }, "Not a product");
 $("#category-missing").onclick = () => decide({ verdict: "category_missing" }, "Category missing");
