@@ -10,7 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,12 +27,22 @@ def _cache_dir(package: Path) -> str:
     return str(Path(root, digest.hexdigest()[:16]))
 
 
+class _Cache(caching.FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba's own first imports its whole compiler, which takes 0.8 s and which cached code does not need.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It may call steps of its own package only."""
     config: Any = numba.config
     default, config.CACHE_DIR = config.CACHE_DIR, _cache_dir(Path(function.__code__.co_filename).parent)
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+        compiled._cache = _Cache(function)
+        return cast(F, compiled)
     finally:
         config.CACHE_DIR = default
 

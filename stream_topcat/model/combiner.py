@@ -12,7 +12,8 @@ import numpy as np
 
 from stream_topcat.jit import kernel, step
 from stream_topcat.model import evidence
-from stream_topcat.model.machine import Array, f32
+from stream_topcat.model.machine import Array, Record, f32
+from stream_topcat.model.shuffle import shuffled
 from stream_topcat.model.state import CANDIDATES, HIDDEN, INPUTS, Work
 
 # Rows of the weights after the hidden units' own. The last of BIAS is the logit's bias.
@@ -20,11 +21,21 @@ DIRECT, BIAS, OUTPUT = range(HIDDEN, HIDDEN + 3)
 
 INPUT_SCALE = 2048
 EXAMPLE = np.dtype(
-    [("row", "i4"), ("candidates", "i2"), ("truth", "i2"), ("inputs", "i2", (CANDIDATES * INPUTS,))]
+    [
+        ("row", "i4"),
+        ("candidates", "i2"),
+        ("truth", "i2"),
+        ("inputs", "i2", (CANDIDATES * INPUTS,)),
+    ]
 )
 """What the tables said before a label was counted. `truth` is -1 for "none of these"."""
 
-_BATCH = 32
+_BATCH = 64
+_PASSES = 5
+_RATE = 0.02
+_PULL = 5.0
+_SAMPLE = 1_024
+"""Examples read for the inputs' means and deviations."""
 
 
 def starting_weights() -> Array:
@@ -69,10 +80,12 @@ def softmax(logits: Array, top: float, total: float) -> None:
 
 
 @step
-def keep(work: Work, n: int, example: Array) -> None:
+def keep(work: Work, n: int, truth: int, row: int, example: Record) -> None:
+    example.row, example.candidates, example.truth = row, n, truth
+    kept = example.inputs
     for place in range(n):
         for i in range(INPUTS):
-            example[place * INPUTS + i] = min(
+            kept[place * INPUTS + i] = min(
                 max(work.inputs[place, i] * f32(INPUT_SCALE), f32(-32767)), f32(32767)
             )
 
@@ -100,49 +113,69 @@ def _add_gradient(weights: Array, work: Work, n: int, truth: int, gradient: Arra
                 _add_scaled(gradient[unit], inputs, error * weights[OUTPUT, unit])
 
 
+@step
+def _standardise(kept: Array, scale: Array, shift: Array, inputs: Array) -> None:
+    for i in range(INPUTS):
+        inputs[i] = f32(kept[i]) * scale[i] + shift[i]
+
+
+@step
+def _adam(weights: Array, start: Array, moments: Array, rate: float, pull: float) -> None:
+    gradient, mean, square = moments[0], moments[1], moments[2]
+    for row in range(len(weights)):
+        for i in range(INPUTS):
+            # The small constant keeps idle weights' moments out of the slow subnormal range.
+            g = gradient[row, i] + pull * (weights[row, i] - start[row, i]) + f32(1e-9)
+            mean[row, i] += f32(0.1) * (g - mean[row, i])
+            square[row, i] += f32(0.01) * (g * g - square[row, i])
+            weights[row, i] -= rate * mean[row, i] / (math.sqrt(square[row, i]) + f32(1e-3))
+            gradient[row, i] = 0
+
+
 @kernel
 def _descend(
-    weights: Array,
-    start: Array,
-    work: Work,
-    examples: Array,
-    order: Array,
-    moments: Array,
-    rate0: float,
-    wd: float,
+    weights: Array, start: Array, work: Work, examples: Array, order: Array, scaling: Array, moments: Array
 ) -> None:
-    """AdamW with a rate that falls to zero, decaying towards the starting weights."""
-    gradient, mean, square = moments[0], moments[1], moments[2]
+    """Adam on standardised inputs, with a rate that falls to zero and a pull towards the starting weights."""
     batches = len(order) // _BATCH
     for batch in range(batches):
         for index in order[batch * _BATCH : (batch + 1) * _BATCH]:
             example = examples[index]
             n, kept = np.int64(example.candidates), example.inputs
             for place in range(n):
-                for i in range(INPUTS):
-                    work.inputs[place, i] = kept[place * INPUTS + i] * f32(1 / INPUT_SCALE)
+                _standardise(kept[place * INPUTS :], scaling[0], scaling[1], work.inputs[place])
             combine(weights, work, n)
-            _add_gradient(weights, work, n, np.int64(example.truth), gradient)
-        rate = f32(rate0 * (1 - batch / batches) * math.sqrt(1 - 0.99 ** (batch + 1)))
-        for row in range(len(weights)):
-            for i in range(INPUTS):
-                g = gradient[row, i] + f32(wd) * (weights[row, i] - start[row, i]) + f32(1e-9)
-                mean[row, i] += f32(0.1) * (g - mean[row, i])
-                square[row, i] += f32(0.01) * (g * g - square[row, i])
-                weights[row, i] -= rate * mean[row, i] / (math.sqrt(square[row, i]) + f32(1e-3))
-                gradient[row, i] = 0
+            _add_gradient(weights, work, n, np.int64(example.truth), moments[0])
+        rate = _RATE * (1 - batch / batches) * math.sqrt(1 - 0.99 ** (batch + 1))
+        _adam(weights, start, moments, f32(rate), f32(_PULL * _PASSES / batches))
 
 
-def refit(weights: Array, work: Work, examples: Array, usable: Array, k) -> None:
-    random = np.random.RandomState(len(usable))
-    order = np.concatenate([random.permutation(usable) for _ in range(int(k[20]))])
+def _substituted(weights: Array, scale: Array, shift: Array) -> Array:
+    """Weights that make of x what these make of scale × x + shift."""
+    result, offsets = weights.copy(), (weights[:BIAS] * shift).sum(axis=1)
+    result[:BIAS] *= scale
+    result[BIAS, :HIDDEN] += offsets[:HIDDEN]
+    result[BIAS, -1] += offsets[DIRECT]
+    return result
+
+
+def fitted(work: Work, examples: Array, usable: Array) -> Array:
+    """Always from the starting weights, so that a retracted label leaves no trace in the next fit.
+
+    An example is drawn in proportion to its rank in time, as the latest are most like what comes next.
+    """
+    oldest_first = usable[np.argsort(examples["row"][usable])]
+    ranks = np.sqrt(np.linspace(0, 1, _PASSES * len(usable), endpoint=False)) * len(usable)
+    order = oldest_first[ranks.astype(np.int64)][shuffled(len(ranks))]
+    sample = examples[order[:_SAMPLE]]
+    filled = np.arange(CANDIDATES) < sample["candidates"][:, None]
+    inputs = sample["inputs"].reshape(-1, CANDIDATES, INPUTS)[filled] / INPUT_SCALE
+    scale = 0.5 / (inputs.std(axis=0) + 0.05)
+    shift = -inputs.mean(axis=0) * scale
+    start = _substituted(starting_weights(), 1 / scale, -shift / scale)
+    start[:HIDDEN], start[BIAS, :HIDDEN] = starting_weights()[:HIDDEN], 0
+    weights, moments = start.copy(), np.zeros((3, *start.shape), np.float32)
     _descend(
-        weights,
-        starting_weights(),
-        work,
-        examples,
-        order,
-        np.zeros((3, *weights.shape), np.float32),
-        float(k[21]),
-        float(k[22]) * _BATCH / max(len(usable), 1),
+        weights, start, work, examples, order, np.array([scale / INPUT_SCALE, shift], np.float32), moments
     )
+    return _substituted(weights, scale, shift)

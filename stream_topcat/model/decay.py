@@ -6,7 +6,7 @@ Readers divide by the present weight. When it reaches 2, everything is halved, w
 from stream_topcat.jit import step
 from stream_topcat.model.machine import Array
 from stream_topcat.model.state import State
-from stream_topcat.model.tables import rebuilt
+from stream_topcat.model.tables import halved_rows
 
 DAY_MS = 86_400_000
 _MOST_FORGOTTEN = 4.0
@@ -31,7 +31,7 @@ def advance(state: State, time: int) -> None:
 
 def halved(state: State, labels: Array) -> State:
     """Halve every weight, and drop the cells that have faded."""
-    state = rebuilt(state, 0.5)
+    state = halved_rows(state)
     for array, names in (
         (state.meter, ("mass", "weight")),
         (state.columns, ("mass", "priced_mass", "price_sum", "price_squares", "newest_weight")),

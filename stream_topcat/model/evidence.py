@@ -5,39 +5,61 @@ import math
 import numpy as np
 
 from stream_topcat.jit import step
-from stream_topcat.model.machine import Array, Record, f32, rough_log2
-from stream_topcat.model.state import CANDIDATES, INPUTS, PRIOR, STATISTICS, State, Work
+from stream_topcat.model import state as t
+from stream_topcat.model.machine import Array, Key, Record, f32, rough_log2, u64
+from stream_topcat.model.state import (
+    CANDIDATES,
+    INPUTS,
+    MARKS,
+    NAME_PARTS,
+    PRIOR,
+    STATISTICS,
+    TABLES,
+    State,
+    Work,
+)
 from stream_topcat.model.tables import look_up, row_of
 
 # Each table's statistics, then the inputs that belong to no table.
-MEAN, BEST, SEEN, LIFT, STEPS = range(STATISTICS)
+MEAN, BEST, LIFT, STEPS = range(STATISTICS)
 (
     SCORE, SCORE_LEAD, VOTE, VOTE_LEAD, SIZE, KNOWN_WORDS, KNOWN_FEATURES, LENGTH,
-    PRICED, PRICE_FIT, LEAF_MATCH, LEAF_LAST, PARENT_MATCH, SIBLINGS, LABELS, RANK,
+    PRICED, PRICE_FIT, LEAF_MATCH, PIECES_MATCH, PARENT_MATCH, SIBLINGS, SMALLNESS, LEAF_WHOLE,
 ) = range(STATISTICS * PRIOR, INPUTS)  # fmt: skip
+
+
+TRACE = 0.001
+"""Less than this, in labels, is left by rounding."""
+_HEAD = np.full(TABLES, 32, np.uint32)
+"""How many cells of a row are read, by table. Long flat rows cost most and say least."""
+_HEAD[[t.GRAM, t.PRIOR, t.SHAPE, t.PREFIX, t.FIRST, t.SECOND, t.THIRD]] = 12, 8, 16, 24, 16, 16, 16
+_SMOOTHING = f32(0.3)
+_VOTE_WEIGHT = f32(10)
+
+EMPHASIS = np.ones(TABLES, np.float32)
+"""Each table's weight in the score. Those at 0 only count."""
+EMPHASIS[[t.FIRST, t.SECOND, t.THIRD, t.TITLE]] = 0
+EMPHASIS[[t.GRAM, t.PAIR, t.CLAUSE, t.STORE, t.PRICE]] = 0.6, 0.6, 2, 2, 5
 
 
 @step
 def weigh(state: State, features: Array) -> float:
     """Look the features up, cut their rows to the head, and set gain = idf² / ‖idf‖. Returns ‖idf‖.
 
-    Steps are stored without idf, so that they can be taken back exactly however the counts have moved.
+    The idf is raised for a feature that keeps to one column. Steps are stored without it, so that they can
+    be taken back exactly however the counts have moved.
     """
     look_up(state, features)
-    k = state.recipe[0].k
     per_label = f32(1 / state.meter[0].weight)
-    everything = rough_log2(f32(state.meter[0].mass) * per_label + f32(2))
+    everything = rough_log2(f32(state.meter[0].mass) * per_label + f32(2)) + f32(1)
     squares = f32(1e-6)
     for feature in features:
         feature.total *= per_label
-        idf = everything - rough_log2(feature.total + k[4]) + k[5]
-        if k[6] and feature.length:
-            purity = (state.cells[feature.start].count * per_label + k[7]) / (feature.total + f32(1))
-            idf *= f32(1) - k[6] + k[6] * purity
-        elif k[6]:
-            idf *= f32(1) - k[6] + k[6] * k[7]
-        feature.gain = idf * idf * state.recipe[0].tw[feature.table]
-        feature.length = min(feature.length, np.uint32(k[8]))
+        most = state.cells[feature.start].count * per_label * f32(feature.length > 0)
+        purity = (most + f32(0.5)) / (feature.total + f32(1))
+        feature.idf = (everything - rough_log2(feature.total + f32(1))) * (f32(0.3) + f32(0.7) * purity)
+        feature.gain = feature.idf * feature.idf * EMPHASIS[feature.table]
+        feature.length = min(feature.length, _HEAD[feature.table])
         squares += feature.gain
     norm = math.sqrt(squares)
     for feature in features:
@@ -51,18 +73,19 @@ def tally(state: State, work: Work, features: Array) -> int:
 
     Returns how many columns are in `work.touched`.
     """
-    tallies, n = work.tallies, 0
+    tallies, touched, n = work.tallies, work.touched, np.uint32(0)
     share = f32(1 / (state.meter[0].weight * len(features)))
     for feature in features:
-        vote, gain = share / (feature.total + state.recipe[0].k[9]), feature.gain
+        vote, gain = share / (feature.total + _SMOOTHING), feature.gain
         for cell in row_of(state, feature):
-            found = tallies[cell.column]
-            work.touched[n] = cell.column
-            n += found.place == 0
+            column, count, step = cell.column, cell.count, cell.step
+            found = tallies[column]
+            touched[n] = column
+            n = np.uint32(n + (found.place == 0))
             found.place = -1
-            found.vote += vote * cell.count
-            found.score += gain * cell.step
-    return n
+            found.vote += vote * count
+            found.score += gain * step
+    return np.int64(n)
 
 
 @step
@@ -73,12 +96,12 @@ def clear(work: Work, touched: Array) -> None:
 
 
 @step
-def shortlist(state: State, work: Work, touched: Array, vote_weight: float) -> int:
+def shortlist(state: State, work: Work, touched: Array) -> int:
     """Put the best open columns in `work.candidates`, best first, and number their places from 1."""
     n, bar = 0, f32(-np.inf)
     for column in touched:
         found = work.tallies[column]
-        merit = found.score + vote_weight * found.vote
+        merit = found.score + _VOTE_WEIGHT * found.vote
         if merit > bar and state.columns[column].open:
             at = min(n, CANDIDATES - 1)
             while at > 0 and work.scores[at - 1] < merit:
@@ -88,8 +111,6 @@ def shortlist(state: State, work: Work, touched: Array, vote_weight: float) -> i
             n = min(n + 1, CANDIDATES)
             if n == CANDIDATES:
                 bar = work.scores[n - 1]
-    while n > 3 and work.scores[n - 1] < work.scores[0] - state.recipe[0].k[11]:
-        n -= 1
     for place in range(n):
         work.tallies[work.candidates[place]].place = place + 1
     return n
@@ -99,38 +120,39 @@ def shortlist(state: State, work: Work, touched: Array, vote_weight: float) -> i
 def _table_inputs(state: State, work: Work, features: Array, n: int) -> None:
     """For each table, over the offer's features f and with P = count(f, c) / (total(f) + smoothing):
 
-    the mean and the greatest P, the share of features seen with c, the mean of
-    log(1 + count(f, c) / the count that c's size predicts), and the table's part of the score.
+    the mean and the greatest P, the mean of log(1 + P / c's share of all labels), and its part of the score.
     """
-    k = state.recipe[0].k
-    inputs, per_label = work.inputs, f32(1 / state.meter[0].weight)
-    sizes = work.hidden[0]
-    for table in range(len(sizes)):
+    inputs, sizes, rarity, meter = work.inputs, work.sizes, work.scores, state.meter[0]
+    for table in range(TABLES):
         sizes[table] = 0
     for feature in features:
-        sizes[feature.table] += 1
-    rarity = work.probabilities
+        sizes[feature.table] += f32(1)
     for place in range(n):
-        rarity[place] = (state.meter[0].mass + 1) / (state.columns[work.candidates[place]].mass + k[13])
+        rarity[place] = (meter.mass + meter.weight) / (
+            state.columns[work.candidates[place]].mass + meter.weight
+        )
     for feature in features:
         if feature.table >= PRIOR:
-            continue
-        row, hits = row_of(state, feature), 0
-        for i in range(len(row)):
+            break
+        # Gathering the candidates' cells first spares a branch that could not be predicted.
+        row, hits = row_of(state, feature), np.uint32(0)
+        for i in range(feature.length):
             work.hits[hits] = i
-            hits += work.tallies[row[i].column].place > 0
-        share, per_total = f32(1) / sizes[feature.table], f32(1) / (feature.total + k[12])
-        at = STATISTICS * feature.table
-        for i in work.hits[:hits]:
-            cell = row[i]
+            hits = np.uint32(hits + (work.tallies[row[i].column].place > 0))
+        share, per_count = (
+            f32(1) / sizes[feature.table],
+            f32(1) / (f32(meter.weight) * (feature.total + _SMOOTHING)),
+        )
+        at, gain = np.uint32(STATISTICS * feature.table), feature.gain
+        for hit in range(hits):
+            cell = row[work.hits[hit]]
             place = np.uint32(work.tallies[cell.column].place - 1)
-            count = cell.count * per_label
-            p = count * per_total
-            inputs[place, at + MEAN] += f32(2) * share * p
-            inputs[place, at + BEST] = max(inputs[place, at + BEST], p)
-            inputs[place, at + SEEN] += share * min(count, f32(1))
-            inputs[place, at + LIFT] += f32(0.25) * share * rough_log2(f32(1) + p * rarity[place] * k[14])
-            inputs[place, at + STEPS] += f32(2) * feature.gain * cell.step
+            p, step, own = cell.count * per_count, cell.step, inputs[place, at:]
+            lift = rough_log2(f32(1) + p * rarity[place])
+            own[MEAN] += f32(2) * share * p
+            own[BEST] = max(own[BEST], p)
+            own[LIFT] += f32(0.25) * share * lift
+            own[STEPS] += f32(2) * gain * step
 
 
 @step
@@ -142,59 +164,73 @@ def price_spread(column: Record, price: float, least_variance: float) -> tuple[f
 
 
 @step
-def _name_inputs(column: Record, words: Array, inputs: Array) -> None:
-    for i in range(column.path_words):
-        matched = False
-        for word in words:
-            matched |= word.prefix == column.name[i]
-        if matched and i < column.leaf_words:
-            inputs[LEAF_MATCH] += 1 / column.leaf_words
-            inputs[LEAF_LAST] = 1
-        elif matched:
-            inputs[PARENT_MATCH] = 1
+def mark_of(key: Key) -> int:
+    """A short hash, for finding the features of a category's name among an offer's."""
+    return key >> u64(32) & u64(MARKS - 1)
+
+
+@step
+def _name_inputs(column: Record, marks: Array, inputs: Array) -> None:
+    """For each part of the name, the idf of the features that the offer shares, over the root of their number."""
+    start = 0
+    for part in range(NAME_PARTS):
+        end, idf, shared = np.int64(column.name_ends[part]), 0, 0
+        for i in range(start, end):
+            idf += marks[column.name[i]]
+            shared += marks[column.name[i]] > 0
+        inputs[LEAF_MATCH + part] = f32(idf) / (f32(32) * math.sqrt(f32(max(end - start, 1))))
+        if part == 0:
+            inputs[LEAF_WHOLE] = f32(shared) / f32(max(end, 1))
+        start = end
 
 
 @step
 def known_share(features: Array) -> float:
     known = 0
     for feature in features:
-        known += feature.total > 0.001
+        known += feature.total > TRACE
     return known / max(len(features), 1)
 
 
 @step
-def describe(state: State, work: Work, words: Array, features: Array, price: float, n: int) -> None:
+def _rival_inputs(state: State, work: Work, place: int, n: int) -> None:
+    inputs, number = work.inputs[place], work.candidates[place]
+    own, score, vote = work.tallies[number], f32(-1), f32(0)
+    for other in work.candidates[:n]:
+        if other != number:
+            rival = work.tallies[other]
+            score, vote = max(score, rival.score), max(vote, rival.vote)
+            inputs[SIBLINGS] += (
+                f32(3) * rival.vote * (state.columns[other].parent == state.columns[number].parent)
+            )
+    inputs[SCORE], inputs[SCORE_LEAD] = own.score, own.score - score
+    inputs[VOTE], inputs[VOTE_LEAD] = rough_log2(f32(1) + f32(100) * own.vote) / 4, 3 * (own.vote - vote)
+
+
+@step
+def describe(state: State, work: Work, words: int, features: Array, price: float, n: int) -> None:
     """Fill `work.inputs` for the first n candidates. Every input is of the order of 1."""
     for place in range(n):
         for i in range(INPUTS):
             work.inputs[place, i] = 0
     _table_inputs(state, work, features, n)
+    for feature in features:
+        work.marks[mark_of(feature.key)] = 1 + max(feature.idf, f32(0)) * f32(4)
     weight = state.meter[0].weight
-    known_words, known_features = known_share(features[: len(words)]), known_share(features)
+    known_words, known_features = known_share(features[:words]), known_share(features)
     log_price = math.log2(price) if price else 0.0
     for place in range(n):
-        column, own = state.columns[work.candidates[place]], work.tallies[work.candidates[place]]
-        inputs = work.inputs[place]
-        rival_score, rival_vote = f32(-1), f32(0)
-        for other in work.candidates[:n]:
-            if other != work.candidates[place]:
-                rival_score = max(rival_score, work.tallies[other].score)
-                rival_vote = max(rival_vote, work.tallies[other].vote)
-                if state.columns[other].parent == column.parent:
-                    inputs[SIBLINGS] += 3 * work.tallies[other].vote
-        inputs[SCORE], inputs[SCORE_LEAD] = own.score, own.score - rival_score
-        inputs[VOTE], inputs[VOTE_LEAD] = (
-            rough_log2(f32(1) + f32(100) * own.vote) / 4,
-            3 * (own.vote - rival_vote),
-        )
-        inputs[SIZE] = rough_log2(column.mass / weight + 1) / 6
-        inputs[LABELS] = 1 / (column.mass / weight + 1)
-        inputs[RANK] = work.scores[place] - work.scores[0]
+        column, inputs = state.columns[work.candidates[place]], work.inputs[place]
+        _rival_inputs(state, work, place, n)
+        size = max(column.mass, 0) / weight + 1
+        inputs[SIZE], inputs[SMALLNESS] = rough_log2(size) / 6, 1 / size
         inputs[KNOWN_WORDS], inputs[KNOWN_FEATURES] = known_words, known_features
-        inputs[LENGTH] = rough_log2(len(words) + 1) / 4
-        if price and column.priced_mass > 0.001:
+        inputs[LENGTH] = rough_log2(words + 1) / 4
+        if price and column.priced_mass > TRACE:
             distance, variance = price_spread(
                 column, log_price, 0.05 + 2 * weight / (column.priced_mass + weight)
             )
             inputs[PRICED], inputs[PRICE_FIT] = 1, -(min(distance, 16.0) + 0.7 * rough_log2(variance)) / 6
-        _name_inputs(column, words, inputs)
+        _name_inputs(column, work.marks, inputs)
+    for feature in features:
+        work.marks[mark_of(feature.key)] = 0

@@ -22,9 +22,9 @@ from stream_topcat.model.text import (
     UNSPACED,
 )
 
-_BLANK = ord(" ")
+_BLANK, _PAUSE = ord(" "), ord(",")
 _PREFIX_LETTERS = 5
-_PAIRED_WORDS = 8
+_PAIRED_WORDS = 7
 
 
 @view
@@ -33,56 +33,70 @@ def text_of(offers: OfferColumns, offer: int, field: int) -> Array:
 
 
 @step
+def _decode(text: Array, at: int) -> tuple[int, int]:
+    """The UTF-8 code point that starts here, and where the next one starts."""
+    code, end = np.int64(text[at]), at + 1
+    if code >= 0x80:
+        more = 1 + (code >= 0xE0) + (code >= 0xF0)
+        code, end = code & 0x3F >> more, min(end + more, len(text))
+        for i in range(at + 1, end):
+            code = code << 6 | text[i] & 0x3F
+    return code, end
+
+
+@step
 def _fold(text: Array, folding: Array, symbols: Array) -> int:
-    """Decode UTF-8 into folded symbols, with one blank before, between and after the runs of them."""
-    symbols[0] = _BLANK
-    at, n = 0, 1
+    """Fold text into symbols, with one gap before, between and after the runs of them.
+
+    A gap is a pause if it has punctuation beside a space, as in "tea - green" but not "t-shirt".
+    """
+    symbols[0] = gap = _BLANK
+    at, n = np.int64(0), 1
     while at < len(text) and n < MAX_CHARS:
-        code = np.int64(text[at])
-        at += 1
-        if code >= 0x80:
-            more = 1 + (code >= 0xE0) + (code >= 0xF0)
-            code &= 0x3F >> more
-            for _ in range(min(more, len(text) - at)):
-                code = code << 6 | text[at] & 0x3F
-                at += 1
+        code, at = _decode(text, at)
         if code < FOLDED_CODES:
             packed = folding[code]
         else:
             packed = IDEOGRAPH << CODE_BITS | code if code < 1 << CODE_BITS else _BLANK
         while packed:
-            symbols[n] = packed & (1 << SYMBOL_BITS) - 1
-            n += symbols[n] != _BLANK or symbols[n - 1] != _BLANK
+            symbol = packed & (1 << SYMBOL_BITS) - 1
             packed >>= SYMBOL_BITS
-    symbols[n] = _BLANK
-    return n + (symbols[n - 1] != _BLANK)
+            if symbol >> CODE_BITS != SPACE:
+                symbols[n], n = symbol, n + 1
+            elif symbols[n - 1] >> CODE_BITS != SPACE:
+                symbols[n], n, gap = _BLANK, n + 1, symbol
+            elif symbol != gap:
+                symbols[n - 1] = _PAUSE
+    n += symbols[n - 1] >> CODE_BITS != SPACE
+    symbols[0] = symbols[n - 1] = _BLANK
+    return n
 
 
 @step
-def _cut(symbols: Array, words: Array, split: bool) -> int:
-    """Hash each word whole, by its first letters, and with its digits masked."""
+def _cut(symbols: Array, words: Array, at_digits: bool) -> int:
+    """Hash each word whole and by its prefix, which for a number is its length. Pauses become blanks."""
     n, length, previous = 0, 0, SPACE
-    for symbol in symbols:
+    for i, symbol in enumerate(symbols):
         kind = symbol >> CODE_BITS
         if kind == SPACE:
+            if symbol == _PAUSE:
+                words[n - 1].pause, symbols[i] = True, _BLANK
             previous = SPACE
             continue
-        if previous == SPACE or (
-            kind != MARK and (max(kind, previous) >= UNSPACED or (split and kind != previous))
-        ):
+        if kind == MARK and previous != SPACE:
+            kind = previous
+        elif previous == SPACE or max(kind, previous) >= UNSPACED or (at_digits and kind != previous):
             if n == len(words):
                 break
-            words[n].key = words[n].shape = words[n].kinds = length = 0
+            words[n].key = words[n].prefix = words[n].pause = length = 0
+            words[n].kind = kind
             n += 1
-        word = words[n - 1]
+        word, length, previous = words[n - 1], length + 1, kind
         word.key = mix(word.key, symbol)
-        word.shape = mix(word.shape, 0 if kind == DIGIT else symbol)
-        word.kinds |= 1 << kind
-        length += 1
-        if length <= _PREFIX_LETTERS:
+        if kind == DIGIT:
+            word.prefix = length
+        elif length <= _PREFIX_LETTERS:
             word.prefix = word.key
-        if kind != MARK or previous == SPACE:
-            previous = kind
     return n
 
 
@@ -94,37 +108,50 @@ def _put(state: State, features: Array, n: int, table: int, key: Key) -> int:
 
 
 @step
-def _word_features(state: State, words: Array, features: Array, n: int) -> int:
-    for i in range(len(words)):
-        n = _put(state, features, n, np.int64(t.WORD), words[i].key)
-    for i in range(len(words)):
-        word = words[i]
+def _word_features(state: State, words: Array, features: Array) -> int:
+    n = np.int64(0)
+    for word in words:
+        n = _put(state, features, n, np.int64(t.WORD), word.key)
+    for i, word in enumerate(words):
         n = _put(state, features, n, t.FIRST + min(i // state.recipe[0].alpha, 2), word.key)
-        if word.kinds & 1 << DIGIT:
-            n = _put(state, features, n, np.int64(t.SHAPE), word.shape)
-        if word.kinds & 1 << LETTER:
+        if word.kind == LETTER:
             n = _put(state, features, n, np.int64(t.PREFIX), word.prefix)
+        if i and DIGIT in (word.kind, words[i - 1].kind):
+            n = _put(state, features, n, np.int64(t.SHAPE), mix(words[i - 1].prefix, word.prefix))
+        if word.kind != DIGIT and (word.pause or i + 1 == len(words) or words[i + 1].kind == DIGIT):
+            n = _put(state, features, n, np.int64(t.CLAUSE), word.key)
         if i:
             n = _put(state, features, n, np.int64(t.BIGRAM), mix(words[i - 1].key, word.key))
-        if i < state.recipe[0].k[1]:
-            for other in words[:i]:
-                pair = mix(min(word.key, other.key), max(word.key, other.key))
-                n = _put(state, features, n, np.int64(t.PAIR), pair)
     if len(words):
-        n = _put(state, features, n, np.int64(t.OPENING), words[0].key)
-        n = _put(state, features, n, np.int64(t.CLOSING), words[-1].key)
+        last = 0
+        while last + 1 < len(words) and not words[last].pause:
+            last += 1
+        n = _put(state, features, n, np.int64(t.OPENING), words[0].prefix)
+        n = _put(state, features, n, np.int64(t.CLOSING), words[last].prefix)
+    return n
+
+
+@step
+def _pair_features(state: State, words: Array, features: Array, n: int) -> int:
+    """Unordered pairs of prefixes, among the first words that are spelled with letters."""
+    paired = 0
+    for i, word in enumerate(words):
+        if word.kind == LETTER and paired < _PAIRED_WORDS:
+            paired += 1
+            for other in words[:i]:
+                if other.kind == LETTER:
+                    n = _put(state, features, n, np.int64(t.PAIR), word.prefix + other.prefix)
     return n
 
 
 @step
 def _gram_features(state: State, symbols: Array, features: Array, n: int) -> int:
-    """Runs of four characters, or of three that end in an ideograph."""
+    """Runs of four symbols with no gap inside, or of three that end in an ideograph."""
     for i in range(3, len(symbols)):
-        three = symbols[i] << 2 * SYMBOL_BITS | symbols[i - 1] << SYMBOL_BITS | symbols[i - 2]
-        fourth = 0 if symbols[i] >> CODE_BITS == IDEOGRAPH else symbols[i - 3]
-        if state.recipe[0].k[2] and (symbols[i - 1] == _BLANK or symbols[i - 2] == _BLANK):
-            continue
-        n = _put(state, features, n, np.int64(t.GRAM), mix(u64(three), fourth))
+        if symbols[i - 1] != _BLANK and symbols[i - 2] != _BLANK:
+            three = symbols[i] << 2 * SYMBOL_BITS | symbols[i - 1] << SYMBOL_BITS | symbols[i - 2]
+            fourth = 0 if symbols[i] >> CODE_BITS == IDEOGRAPH else symbols[i - 3]
+            n = _put(state, features, n, np.int64(t.GRAM), mix(u64(three), fourth))
     return n
 
 
@@ -159,11 +186,10 @@ def price_of(offers: OfferColumns, offer: int, hidden: int) -> float:
 def _extract(state: State, work: Work, offers: OfferColumns, offer: int, hidden: int) -> tuple[int, int]:
     title = text_of(offers, offer, np.int64(fields.TITLE))
     symbols = work.symbols[: _fold(title, state.folding, work.symbols)]
-    words = work.words[: _cut(symbols, work.words, state.recipe[0].k[0] > 0)]
-    whole = u64(0)
-    for word in words:
-        whole = mix(whole, word.key)
-    n = _word_features(state, words, work.features, np.int64(0))
+    whole = mix_all(u64(0), symbols)
+    words = work.words[: _cut(symbols, work.words, not state.recipe[0].paper)]
+    n = _word_features(state, words, work.features)
+    n = _pair_features(state, words, work.features, n)
     n = _gram_features(state, symbols, work.features, n)
     n = _context_features(state, work, offers, offer, hidden, n)
     n = _put(state, work.features, n, np.int64(t.PRIOR), u64(0))
@@ -191,17 +217,3 @@ def list_features(
             owners[n], keys[n], tables[n] = offer, feature.key, feature.table
             n += 1
     return n
-
-
-@kernel
-def name_columns(state: State, work: Work, names: OfferColumns, numbers: Array) -> None:
-    """Store the words of each category's name. `names` holds two titles for each: its leaf, then its parent."""
-    for i, number in enumerate(numbers):
-        column, n = state.columns[number], 0
-        for part in range(2):
-            for word in extract(state, work, names, 2 * i + part, np.int64(0))[0][: t.NAME_WORDS - n]:
-                column.name[n] = word.prefix
-                n += 1
-            column.path_words = n
-            if part == 0:
-                column.leaf_words = n

@@ -35,9 +35,8 @@ LABEL = np.dtype(
         ("weight", "f4"),
         ("rivals", "i4", (RIVALS,)),
         ("steps", "f4", (RIVALS,)),
-        ("confidence", "f4"),  # of the model's answer before the label; 0 if its title was known
+        ("confidence", "f4"),  # of the model's answer before the label; 0 if there was none
         ("overturned", "i4"),  # the likeliest other column at that time
-        ("nll", "f4"),
         ("right", "?"),
         ("source", "u1"),
         ("verdict", "u1"),
@@ -153,11 +152,3 @@ def rows_of_category(ledger: Ledger, category: int, rows: Array) -> None:
             n -= 1
             rows[n] = row
         row = ledger.labels[row].earlier[SAME_CATEGORY]
-
-
-@kernel
-def copy_links(old: Array, new: Array) -> None:
-    for link in old:
-        if link.key:
-            copy = find(new, link.key)
-            copy.key, copy.row = link.key, link.row

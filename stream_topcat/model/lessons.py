@@ -7,18 +7,37 @@ import numpy as np
 from stream_topcat.jit import kernel, step
 from stream_topcat.model.combiner import keep
 from stream_topcat.model.decay import advance
-from stream_topcat.model.evidence import clear, shortlist, tally, weigh
+from stream_topcat.model.evidence import EMPHASIS, TRACE, clear, shortlist, tally, weigh
 from stream_topcat.model.features import extract, price_of
 from stream_topcat.model.ledger import EDITOR, Ledger, enter, in_force
 from stream_topcat.model.machine import Array, Record, f32, mix, u64
 from stream_topcat.model.scoring import assess
-from stream_topcat.model.state import FOUNDERS, RIVALS, State, Work
+from stream_topcat.model.state import FOUNDERS, RIVALS, STORE, TITLE, State, Work
 from stream_topcat.model.tables import add, find, has_room, row_of
 
 EXAMPLES = 32_768
 """The combiner's store of examples."""
 _REVIEW_PLACES = EXAMPLES // 4
 """Once it is full, review labels replace examples only in this part, so hard cases cannot crowd out the rest."""
+_STEP_RATE, _LEAST_STEP, _LARGEST_STEP = 0.4, 0.08, 0.5
+_OFTEN_SEEN = 8.0
+
+
+@step
+def _stepped(feature: Record) -> bool:
+    return EMPHASIS[feature.table] > 0 or feature.table == TITLE
+
+
+@step
+def _shift_title(state: State, features: Array, sign: float) -> None:
+    """Take out of the text tables all that this title has put in, or put it back. Its own row is that sum."""
+    for cell in row_of(state, find(state.slots, features[-1].key)):
+        state.columns[cell.column].mass += sign * cell.count
+        for feature in features:
+            if feature.table < STORE:
+                step = sign * cell.step if _stepped(feature) else f32(0)
+                if cell.count or step:
+                    add(state, feature.key, np.int64(cell.column), sign * cell.count, step)
 
 
 @step
@@ -28,9 +47,10 @@ def _count(state: State, features: Array, label: Record, price: float, sign: flo
     for i in range(RIVALS):
         own_step += sign * label.steps[i]
     for feature in features:
-        add(state, feature.key, np.int64(label.column), weight, own_step)
+        stepped = _stepped(feature)
+        add(state, feature.key, np.int64(label.column), weight, own_step if stepped else f32(0))
         for i in range(RIVALS):
-            if label.steps[i]:
+            if stepped and label.steps[i]:
                 add(state, feature.key, np.int64(label.rivals[i]), f32(0), -sign * label.steps[i])
     column = state.columns[label.column]
     state.meter[0].mass = max(state.meter[0].mass + weight, 0.0)
@@ -54,20 +74,18 @@ def _set_counted(state: State, work: Work, ledger: Ledger, row: int, counted: bo
 
 
 @step
-def choose_steps(state: State, work: Work, features: Array, label: Record) -> None:
+def _choose_steps(state: State, work: Work, features: Array, label: Record) -> None:
     """A passive-aggressive step against each of the two best rivals that the truth leads by less than 1."""
-    k = state.recipe[0].k
     norm = weigh(state, features)
     touched = work.touched[: tally(state, work, features)]
-    n = shortlist(state, work, touched, k[15])
+    n = shortlist(state, work, touched)
     own, found = work.tallies[label.column].score, 0
-    for i in range(RIVALS):
-        label.steps[i] = 0
     for rival in work.candidates[:n]:
         if rival != label.column and found < RIVALS:
-            size = min(max(1 - own + work.tallies[rival].score, 0) * k[16], k[17])
-            own += size
-            label.rivals[found], label.steps[found] = rival, size * label.weight / norm
+            size = min(_STEP_RATE * (1 - own + work.tallies[rival].score), _LARGEST_STEP)
+            if size > _LEAST_STEP:
+                own += size
+                label.rivals[found], label.steps[found] = rival, size * label.weight / norm
             found += 1
     clear(work, touched)
 
@@ -90,8 +108,8 @@ def _repeats(state: State, title: Record, column: int) -> tuple[float, float]:
 
 
 @step
-def _note_answer(state: State, work: Work, n: int, label: Record, row: int, examples: Array) -> None:
-    """Keep what the model said before it saw the label: for the threshold, the combiner and splits."""
+def _note_answer(work: Work, n: int, label: Record) -> int:
+    """Note what the model said, for the threshold and for finding splits. Returns the truth's place, or -1."""
     truth, best, rival_probability = -1, 0, f32(0)
     for place in range(n):
         if work.probabilities[place] > work.probabilities[best]:
@@ -100,30 +118,41 @@ def _note_answer(state: State, work: Work, n: int, label: Record, row: int, exam
             truth = place
         elif work.probabilities[place] > rival_probability:
             label.overturned, rival_probability = work.candidates[place], work.probabilities[place]
-    if not label.audited:
+    if n and not label.audited:
         label.confidence, label.right = work.probabilities[best], best == truth
-    label.nll = -math.log(max(work.probabilities[truth], 1e-3)) if truth >= 0 else 6.9
-    if not state.recipe[0].paper:
-        offered = state.meter[0].examples
-        places = _REVIEW_PLACES if label.source == EDITOR and offered >= EXAMPLES else EXAMPLES
-        example = examples[offered % places]
-        example.row, example.candidates, example.truth = row, n, truth
-        keep(work, n, example.inputs)
-        state.meter[0].examples += 1
+    return truth
+
+
+@step
+def _next_example(state: State, label: Record, examples: Array) -> Record:
+    offered = state.meter[0].examples
+    state.meter[0].examples += 1
+    return examples[
+        offered % (_REVIEW_PLACES if label.source == EDITOR and offered >= EXAMPLES else EXAMPLES)
+    ]
 
 
 @step
 def _teach(state: State, work: Work, ledger: Ledger, row: int, examples: Array) -> None:
-    """Answer, then correct, then count. Each repeat of a title under one category weighs less."""
+    """Answer as if the title were new, then correct, then count.
+
+    The threshold hears of repeated titles too, since popular products are easier and are much of the traffic.
+    The combiner does not, because the steps of later labels still show that the title was there.
+    """
     label, paper = ledger.labels[row], state.recipe[0].paper
-    n, _ = assess(state, work, ledger.texts, row, 0 if paper else _hidden_tables(row))
     features = extract(state, work, ledger.texts, row, np.int64(0))[1]
     seen, same = _repeats(state, features[-1], np.int64(label.column))
-    if n and seen < 0.01:
-        _note_answer(state, work, n, label, row, examples)
+    if seen < _OFTEN_SEEN:
+        _shift_title(state, features, f32(-1))
+        n, _ = assess(state, work, ledger.texts, row, 0 if paper else _hidden_tables(row))
+        truth = _note_answer(work, n, label)
+        if n and seen < TRACE and not paper:
+            keep(work, n, truth, row, _next_example(state, label, examples))
+        features = extract(state, work, ledger.texts, row, np.int64(0))[1]
+        _shift_title(state, features, f32(1))
     if not paper:
-        label.weight /= 1 + state.recipe[0].k[18] * same
-        choose_steps(state, work, features, label)
+        label.weight /= 1 + same  # n repeats weigh about √(2n)
+        _choose_steps(state, work, features, label)
     _count(state, features, label, price_of(ledger.texts, row, np.int64(0)), f32(1))
 
 

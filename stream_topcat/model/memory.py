@@ -15,7 +15,7 @@ from stream_topcat.model.state import CELL, COLUMN, MAX_FEATURES, METER, SLOT, S
 from stream_topcat.model.text import folding_table
 
 _FIRST_FIT = 64
-_FIT_GROWTH = 1.3
+_FIT_GROWTH = 1.4
 _MOST_BETWEEN_FITS = 100_000
 
 
@@ -81,7 +81,7 @@ class Memory:
             if self.state.meter[0]["weight"] >= 2:
                 self.state = decay.halved(self.state, self.labels[:at])
             elif at < stop:
-                self.state = tables.rebuilt(self.state)
+                self.state = tables.enlarged(self.state)
             if at == self.next_fit:
                 self._refit()
 
@@ -138,21 +138,19 @@ class Memory:
         )
         new.data[used : used + len(texts.data)] = texts.data
         new.spans[start:end], new.prices[start:end] = texts.spans + used, texts.prices
-        wanted = int((book.LINKS_PER_LABEL * end) / tables.MAX_LOAD)
-        if len(links) <= wanted:
-            links = np.zeros(1 << wanted.bit_length(), book.LINK)
-            book.copy_links(self.ledger.links, links)
+        if (keys := book.LINKS_PER_LABEL * end) >= tables.MAX_LOAD * len(links):
+            links = tables.rehashed(links, keys)
         self.ledger, self.rows = Ledger(grown(self.ledger.labels, end), new, links), end
         self.ledger.labels[start:end] = labels
         return start
 
     def _recount(self, rows: Array, restore: bool) -> None:
         while (done := lessons.recount(self.state, self.work, self.ledger, rows, restore)) < len(rows):
-            self.state, rows = tables.rebuilt(self.state), rows[done:]
+            self.state, rows = tables.enlarged(self.state), rows[done:]
 
     def _refit(self) -> None:
         self.next_fit = min(int(self.next_fit * _FIT_GROWTH), self.next_fit + _MOST_BETWEEN_FITS)
         rows = self.examples["row"][: self.state.meter[0]["examples"]]
         usable = np.flatnonzero(self.labels["counted"][rows])
         if len(usable):
-            combiner.refit(self.state.weights, self.work, self.examples, usable, self.state.recipe[0]["k"])
+            self.state.weights[:] = combiner.fitted(self.work, self.examples, usable)

@@ -12,6 +12,7 @@ import numpy as np
 from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused
 from stream_topcat.model import storage
+from stream_topcat.model.answers import answers
 from stream_topcat.model.explanation import Explanation, Part, log_odds, without_each_part
 from stream_topcat.model.heirs import Family
 from stream_topcat.model.intake import Intake, check_label
@@ -172,7 +173,7 @@ class Model:
         return self._outlook.route(self._outlook.shortlists(offers), self.auto_enabled)
 
     def answers(self, scores: Scores) -> list[Answer]:
-        return self._outlook.namer.answers(scores)
+        return list(answers(scores, self.taxonomy.categories))
 
     def explain(self, offer: Offer, category: str | None = None) -> Explanation:
         """What each part of the offer adds for a category: by default, the one that is predicted."""

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from stream_topcat.columns import OfferColumns
-from stream_topcat.model.answers import Namer
 from stream_topcat.model.heirs import Division, divide
 from stream_topcat.model.routing import REASONS, Rules, Scores, route
 from stream_topcat.model.scoring import Shortlists, shortlists
@@ -21,8 +20,6 @@ class Outlook:
         self._tree, self._target = tree, target
         self._divisions: list[Division] = []
         self._holds = np.zeros(0, np.uint8)
-        self._namer, self._named = Namer([]), -1
-        self._seen = -1, -1
         self.forget()
 
     def forget(self) -> None:
@@ -40,13 +37,6 @@ class Outlook:
 
     def audits(self) -> tuple[float, int, int]:
         return self.threshold, *self._sample.audits(self._tree.memory.labels)
-
-    @property
-    def namer(self) -> Namer:
-        taxonomy = self._tree.taxonomy
-        if self._named != taxonomy.revision:
-            self._namer, self._named = Namer(taxonomy.categories), taxonomy.revision
-        return self._namer
 
     def shortlists(self, offers: OfferColumns) -> Shortlists:
         self._refresh()

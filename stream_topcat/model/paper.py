@@ -96,7 +96,9 @@ def assess_as_paper(state: State, work: Work, features: Array, price: float) -> 
             found.vote = 0
     if not touched:
         touched = _average(state, work, features, np.int64(t.PRIOR), touched)
-    n = shortlist(state, work, work.touched[:touched], f32(1e-6))
+        for number in work.touched[:touched]:
+            work.tallies[number].vote *= 1e-6  # with no evidence, only break the tie by size
+    n = shortlist(state, work, work.touched[:touched])
     clear(work, work.touched[:touched])
     for place in range(n):
         work.probabilities[place] = _SHARPNESS * work.scores[place]

@@ -7,7 +7,7 @@ import numpy as np
 from stream_topcat.columns import OfferColumns
 from stream_topcat.jit import kernel, step
 from stream_topcat.model.combiner import combine
-from stream_topcat.model.evidence import clear, describe, shortlist, tally, weigh
+from stream_topcat.model.evidence import TRACE, clear, describe, shortlist, tally, weigh
 from stream_topcat.model.features import extract, price_of
 from stream_topcat.model.machine import Array
 from stream_topcat.model.paper import assess_as_paper
@@ -35,13 +35,13 @@ def assess(state: State, work: Work, offers: OfferColumns, offer: int, hidden: i
     else:
         weigh(state, features)
         touched = work.touched[: tally(state, work, features)]
-        n = shortlist(state, work, touched, state.recipe[0].k[10])
-        describe(state, work, words, features, price, n)
+        n = shortlist(state, work, touched)
+        describe(state, work, len(words), features, price, n)
         clear(work, touched)
         combine(state.weights, work, n)
     readable = False
     for i in range(len(words)):
-        readable |= features[i].total > 0 and words[i].kinds != 1 << DIGIT
+        readable |= features[i].total > TRACE and words[i].kind != DIGIT
     return n, readable
 
 

@@ -1,34 +1,38 @@
 """The arrays that kernels read and write. Counts, steps and masses are in forward weights: see `decay`."""
 
 import math
-import os
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_topcat.model.machine import Array
 
-# The count tables. The combiner reads those before PRIOR.
+# The count tables, those of the title first. The combiner reads the ones before PRIOR.
 (
-    WORD, FIRST, SECOND, THIRD, OPENING, CLOSING, BIGRAM, PAIR, PREFIX, GRAM, SHAPE,
+    WORD, FIRST, SECOND, THIRD, OPENING, CLOSING, CLAUSE, BIGRAM, PAIR, PREFIX, GRAM, SHAPE,
     STORE, PRICE, STORE_PRICE, BRAND, STORE_CATEGORY,
     PRIOR, TITLE,
-) = range(18)  # fmt: skip
+) = range(19)  # fmt: skip
 TABLES = TITLE + 1
 
 MAX_WORDS = 96
 MAX_CHARS = 512
-MAX_FEATURES = MAX_CHARS + 8 * MAX_WORDS
-CANDIDATES = int(os.environ.get("CANDS", 8))
+MAX_FEATURES = MAX_CHARS + 7 * MAX_WORDS + 32
+CANDIDATES = 8
 RIVALS = 2
-NAME_WORDS = 12
+NAME_FEATURES = 48
+MARKS = 1 << 15
+NAME_PARTS = 3
 FOUNDERS = 25
-STATISTICS = 5
+STATISTICS = 4
 INPUTS = STATISTICS * PRIOR + 16
-HIDDEN = int(os.environ.get("HID", 32))
+HIDDEN = 16
 
-SLOT = np.dtype([("key", "u8"), ("start", "u4"), ("length", "u2"), ("room", "u2"), ("total", "f4")])
-CELL = np.dtype([("column", "u4"), ("count", "f4"), ("step", "f4")])
+ROW_SIZES = 17
+VACANCIES = 512
+
+SLOT = np.dtype([("key", "u8"), ("start", "u4"), ("length", "u2"), ("size", "u2"), ("total", "f4")])
+CELL = np.dtype([("column", "u2"), ("count", "f4"), ("step", "f4")])
 
 COLUMN = np.dtype(
     [
@@ -38,16 +42,15 @@ COLUMN = np.dtype(
         ("price_squares", "f8"),
         ("newest_weight", "f4"),
         ("labels", "i4"),  # those that name this category, wherever they are counted
-        ("changes", "i4"),  # grows whenever `labels` changes
+        ("changes", "i4"),  # grows whenever a label is counted here or taken out
         ("founders", "i4"),  # counts the first FOUNDERS labels
         ("first_row", "i4"),
         ("founded_row", "i4"),  # the ledger rows of the first and last of those
         ("host", "i4"),  # the column that counts this category's labels: its own, unless it is an heir
         ("parent", "i4"),
         ("open", "?"),  # whether it may be a candidate
-        ("leaf_words", "u1"),
-        ("path_words", "u1"),
-        ("name", "u8", (NAME_WORDS,)),  # word prefixes, those of the leaf first
+        ("name_ends", "u1", (NAME_PARTS,)),
+        ("name", "u2", (NAME_FEATURES,)),  # the marks of the name's features, part after part
     ],
     align=True,
 )
@@ -60,6 +63,8 @@ METER = np.dtype(
         ("mass", "f8"),
         ("weight", "f8"),  # the forward weight of a label given now
         ("time", "i8"),
+        ("vacant", "i8", (ROW_SIZES,)),  # for each size, how many of `vacancies` are waiting
+        ("vacancies", "i8", (ROW_SIZES, VACANCIES)),  # the starts of rows that were left behind
         ("examples", "i8"),  # ever offered to the combiner's store
     ]
 )
@@ -69,10 +74,8 @@ RECIPE = np.dtype(
         ("paper", "?"),
         ("alpha", "i8"),
         ("half_life_ms", "f8"),
-        ("tables", "u1", (TABLES,)),
-        ("evidence", "u1", (TABLES,)),
-        ("k", "f4", (32,)),
-        ("tw", "f4", (TABLES,)),
+        ("tables", "u1", (TABLES,)),  # which are counted
+        ("evidence", "u1", (TABLES,)),  # which the paper's formula reads
     ],
     align=True,
 )
@@ -91,15 +94,23 @@ class State(NamedTuple):
 
 
 FEATURE = np.dtype(
-    [("key", "u8"), ("table", "u4"), ("start", "u4"), ("length", "u4"), ("total", "f4"), ("gain", "f4")],
+    [
+        ("key", "u8"),
+        ("table", "u4"),
+        ("start", "u4"),
+        ("length", "u4"),
+        ("total", "f4"),
+        ("gain", "f4"),
+        ("idf", "f4"),
+    ],
     align=True,
 )
-WORD_READ = np.dtype([("key", "u8"), ("prefix", "u8"), ("shape", "u8"), ("kinds", "i8")])
+WORD_READ = np.dtype([("key", "u8"), ("prefix", "u8"), ("kind", "i4"), ("pause", "?")], align=True)
 TALLY = np.dtype([("vote", "f4"), ("score", "f4"), ("place", "i4")])
 
 
 class Work(NamedTuple):
-    """Scratch space for one offer. Every step leaves `tallies` zeroed for the next offer."""
+    """Scratch space for one offer. `tallies` and `marks` are left zeroed for the next."""
 
     symbols: Array
     words: Array
@@ -107,6 +118,8 @@ class Work(NamedTuple):
     tallies: Array
     touched: Array
     hits: Array
+    marks: Array
+    sizes: Array
     candidates: Array
     scores: Array
     inputs: Array
@@ -122,6 +135,8 @@ def new_work(columns: int) -> Work:
         tallies=np.zeros(columns, TALLY),
         touched=np.zeros(columns + 1, np.uint32),
         hits=np.zeros(CANDIDATES + 1, np.uint32),
+        marks=np.zeros(MARKS, np.uint8),
+        sizes=np.zeros(TABLES, np.float32),
         candidates=np.zeros(CANDIDATES, np.int32),
         scores=np.zeros(CANDIDATES, np.float32),
         inputs=np.zeros((CANDIDATES, INPUTS), np.float32),

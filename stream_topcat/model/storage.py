@@ -3,6 +3,8 @@
 The file holds every label's text, so a later format can always be rebuilt from an earlier one.
 """
 
+import contextlib
+import glob
 import json
 import os
 import uuid
@@ -18,9 +20,11 @@ from stream_topcat.model import tables
 from stream_topcat.model.combiner import EXAMPLE
 from stream_topcat.model.ledger import LABEL, LINK, Ledger
 from stream_topcat.model.memory import Memory
-from stream_topcat.model.state import CELL, COLUMN, METER, RECIPE, SLOT, State, grown
+from stream_topcat.model.state import CELL, COLUMN, METER, RECIPE, SLOT, State
 
 FORMAT = 1
+_ABANDONED_SECONDS = 600
+"""A part file this much older than its folder's last change was left by a writer that was killed."""
 _RECORDS = {
     "recipe": RECIPE,
     "meter": METER,
@@ -40,6 +44,10 @@ def write(path: Path, header: dict[str, Any], memory: Memory) -> None:
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        for left in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
+            with contextlib.suppress(FileNotFoundError):
+                if left.stat().st_mtime < path.parent.stat().st_mtime - _ABANDONED_SECONDS:
+                    left.unlink()
         with partial.open("wb") as file:
             np.savez(file, **arrays)
             file.flush()
@@ -68,7 +76,7 @@ def read(path: Path) -> tuple[dict[str, Any], Memory]:
                 raise TopcatError(f"the model {path} has format {version}, which needs a newer stream-topcat")
             state = State(*map(array, State._fields))
             ledger = Ledger(array("labels"), OfferColumns(*map(array, OfferColumns._fields)), array("links"))
-            state = state._replace(cells=grown(state.cells, tables.cells_wanted(state)))
+            state = tables.with_spare_cells(state)
             return header, Memory(state, ledger, array("examples"), len(ledger.labels), header["next_fit"])
     except TopcatError:
         raise

@@ -8,10 +8,9 @@ import numpy as np
 
 from stream_topcat.jit import kernel, step, view
 from stream_topcat.model.machine import Array, Key, Record, f32, prefetch, u64
-from stream_topcat.model.state import CELL, MAX_FEATURES, SLOT, State
+from stream_topcat.model.state import CELL, MAX_FEATURES, VACANCIES, State
 
 MAX_LOAD = 0.7
-_LONGEST_ROW = 65_535
 _ROUNDING = 1e-5
 _NOTHING = 2.0**-6
 """A cell is dropped below this share of the weight of its category's newest label."""
@@ -19,16 +18,21 @@ _NOTHING = 2.0**-6
 
 @step
 def home(slots: Array, key: Key) -> int:
-    return np.int64(key >> u64(1)) & len(slots) - 1
+    return np.int64((key >> u64(32)) * u64(len(slots)) >> u64(32))
+
+
+@step
+def _place(slots: Array, key: Key) -> int:
+    at = home(slots, key)
+    while slots[at].key != key and slots[at].key != 0:
+        at = at + 1 if at + 1 < len(slots) else 0
+    return at
 
 
 @step
 def find(slots: Array, key: Key) -> Record:
     """The slot with this key, else the free slot where it belongs."""
-    at = home(slots, key)
-    while slots[at].key != key and slots[at].key != 0:
-        at = at + 1 & len(slots) - 1
-    return slots[at]
+    return slots[_place(slots, key)]
 
 
 @step
@@ -48,8 +52,8 @@ def row_of(state: State, feature: Record) -> Array:
 
 
 @step
-def _rank(state, count: float, step: float) -> float:
-    return count + state.recipe[0].k[3] * abs(step)
+def _rank(count: float, step: float) -> float:
+    return count + f32(5) * abs(step)
 
 
 @step
@@ -58,21 +62,36 @@ def _write(cell: Record, column: int, count: float, step: float) -> None:
 
 
 @step
-def _precedes(state, cell: Record, column: int, rank: float) -> bool:
-    own = _rank(state, cell.count, cell.step)
+def _precedes(cell: Record, column: int, rank: float) -> bool:
+    own = _rank(cell.count, cell.step)
     return own > rank or (own == rank and cell.column < column)
 
 
 @step
-def _append(state: State, slot: Record, column: int) -> None:
-    if slot.length == slot.room:
-        start = state.meter[0].cells
-        for i in range(slot.length):
-            state.cells[start + i] = state.cells[slot.start + i]
-        slot.start, slot.room = start, min(max(2 * np.int64(slot.length), 1), _LONGEST_ROW)
-        state.meter[0].cells += slot.room
-    _write(state.cells[slot.start + slot.length], column, f32(0), f32(0))
-    slot.length += 1
+def _size_for(length: int) -> int:
+    """A row of size s has room for 2^s cells."""
+    size = 0
+    while 1 << size < length:
+        size += 1
+    return size
+
+
+@step
+def _move(state: State, slot: Record) -> None:
+    """Give a full row twice the room, and leave its old place for the next row of that size."""
+    meter, size = state.meter[0], _size_for(np.int64(slot.length) + 1)
+    if meter.vacant[size]:
+        meter.vacant[size] -= 1
+        start = meter.vacancies[size, meter.vacant[size]]
+    else:
+        start = meter.cells
+        meter.cells += 1 << size
+    for i in range(slot.length):
+        state.cells[start + i] = state.cells[slot.start + i]
+    if size and meter.vacant[size - 1] < VACANCIES:
+        meter.vacancies[size - 1, meter.vacant[size - 1]] = slot.start
+        meter.vacant[size - 1] += 1
+    slot.start, slot.size = start, size
 
 
 @step
@@ -82,13 +101,17 @@ def add(state: State, key: Key, column: int, count: float, step: float) -> None:
     if slot.key == 0:
         slot.key = key
         state.meter[0].features += 1
+        _move(state, slot)
     at = 0
     for cell in row_of(state, slot):
         if cell.column == column:
             break
         at += 1
     if at == slot.length:
-        _append(state, slot, column)
+        if at == 1 << slot.size:
+            _move(state, slot)
+        _write(state.cells[slot.start + at], column, f32(0), f32(0))
+        slot.length += 1
     row = row_of(state, slot)
     new_count, new_step = row[at].count + count, row[at].step + step
     if new_count < _ROUNDING * abs(count):
@@ -96,11 +119,11 @@ def add(state: State, key: Key, column: int, count: float, step: float) -> None:
     if abs(new_step) < _ROUNDING * abs(step):
         new_step = f32(0)
     slot.total = max(slot.total + (new_count - row[at].count), 0)
-    rank = _rank(state, new_count, new_step)
-    while at > 0 and not _precedes(state, row[at - 1], column, rank):
+    rank = _rank(new_count, new_step)
+    while at > 0 and not _precedes(row[at - 1], column, rank):
         row[at] = row[at - 1]
         at -= 1
-    while at + 1 < len(row) and _precedes(state, row[at + 1], column, rank):
+    while at + 1 < len(row) and _precedes(row[at + 1], column, rank):
         row[at] = row[at + 1]
         at += 1
     _write(row[at], column, new_count, new_step)
@@ -121,47 +144,61 @@ def has_room(state: State) -> bool:
     return meter.features + 2 * MAX_FEATURES < MAX_LOAD * len(state.slots) and cells <= len(state.cells)
 
 
-def cells_wanted(state: State) -> int:
-    """Generous, because pages that are never touched take no memory."""
-    cells = 2 * int(state.meter[0]["cells"]) + MAX_FEATURES
-    return cells + _cells_for_a_label.py_func(cells, len(state.columns))  # type: ignore[attr-defined]
+def with_spare_cells(state: State) -> State:
+    """Generous, because pages that are never touched take no memory, and each move briefly takes double."""
+    used = int(state.meter[0]["cells"])
+    wanted = 4 * used + MAX_FEATURES
+    cells = np.zeros(wanted + _cells_for_a_label.py_func(wanted, len(state.columns)), CELL)  # type: ignore[attr-defined]
+    cells[:used].view(np.uint8)[:] = state.cells[:used].view(np.uint8)
+    return state._replace(cells=cells)
 
 
 @kernel
-def _copy_rows(state: State, slots: Array, cells: Array, scale: float) -> None:
-    """Copy the rows without gaps. If they are scaled down, drop the cells that have faded."""
+def _copy_slots(old: Array, new: Array) -> None:
+    for i in range(len(old)):
+        if old[i].key:
+            new[_place(new, old[i].key)] = old[i]
+
+
+def rehashed(slots: Array, keys: int) -> Array:
+    """The hash table, with room for half as many again as `keys`."""
+    larger = np.zeros(int(1.5 * keys / MAX_LOAD), slots.dtype)
+    _copy_slots(slots, larger)
+    return larger
+
+
+def enlarged(state: State) -> State:
+    """With more of whatever `has_room` found short."""
+    keys = int(state.meter[0]["features"]) + 2 * MAX_FEATURES
+    if keys >= MAX_LOAD * len(state.slots):
+        return state._replace(slots=rehashed(state.slots, keys))
+    return with_spare_cells(state)
+
+
+@kernel
+def _halve_rows(state: State, cells: Array) -> None:
     features = end = 0
-    for i, old in enumerate(state.slots):
-        prefetch(state.cells, state.slots[i + 16 & len(state.slots) - 1].start)
-        length, total = 0, old.total
-        for cell in row_of(state, old):
-            if (
-                scale == 1
-                or _rank(state, cell.count, cell.step) > _NOTHING * state.columns[cell.column].newest_weight
-            ):
-                _write(
-                    cells[end + length],
-                    np.int64(cell.column),
-                    f32(cell.count * scale),
-                    f32(cell.step * scale),
-                )
-                length += 1
+    for slot in state.slots:
+        start = end
+        for cell in row_of(state, slot):
+            if _rank(cell.count, cell.step) > _NOTHING * state.columns[cell.column].newest_weight:
+                _write(cells[end], np.int64(cell.column), cell.count * f32(0.5), cell.step * f32(0.5))
+                end += 1
             else:
-                total -= cell.count
-        if length:
-            slot = find(slots, old.key)
-            slot.key, slot.start, slot.length, slot.total = old.key, end, length, max(total * scale, 0)
-            features += 1
-            slot.room = min(length + length // 2, old.room)
-            end += slot.room
+                slot.total -= cell.count
+        slot.start, slot.length, slot.size = start, end - start, _size_for(end - start)
+        slot.total = max(slot.total / 2, 0)
+        if slot.length:
+            features, end = features + 1, start + (1 << slot.size)
+        else:
+            slot.key = 0
     state.meter[0].features, state.meter[0].cells = features, end
 
 
-def rebuilt(state: State, scale: float = 1.0) -> State:
-    """The tables packed, scaled, and with room to grow."""
-    meter = state.meter[0]
-    wanted = (1.2 * meter["features"] + 4 * MAX_FEATURES) / MAX_LOAD
-    slots = np.zeros(1 << int(wanted).bit_length(), SLOT)
-    cells = np.zeros(cells_wanted(state), CELL)
-    _copy_rows(state, slots, cells, scale)
+def halved_rows(state: State) -> State:
+    """The rows at half weight, packed, and without the cells that have faded."""
+    cells = np.zeros(len(state.cells), CELL)
+    _halve_rows(state, cells)
+    state.meter["vacant"] = 0
+    slots = rehashed(state.slots, int(state.meter[0]["features"]) + 2 * MAX_FEATURES)
     return state._replace(slots=slots, cells=cells)

@@ -26,6 +26,7 @@ _SILENT = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u065f\u00ad\u200c\u200d\u2060\ufe00-\ufe0f'’]"
 )
 _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_PAUSES = ",;:|()[]{}-–—、。【】「」"
 _KINDS = {"L": LETTER, "N": DIGIT, "M": MARK}
 
 
@@ -34,7 +35,9 @@ def _fold(code: int) -> str:
     if unicodedata.category(char) in ("Cn", "Co", "Cs") or char in "™℠":
         return " "
     plain = _SILENT.sub("", unicodedata.normalize("NFKD", char).casefold()).translate(_UNDECOMPOSED)
-    return "".join(c if unicodedata.category(c)[0] in _KINDS else " " for c in plain[:3])
+    return "".join(
+        c if unicodedata.category(c)[0] in _KINDS else "," if c in _PAUSES else " " for c in plain[:3]
+    )
 
 
 def _symbol(char: str) -> int:
@@ -68,7 +71,7 @@ _FOLDS = _Folds()
 
 def normal_title(title: str) -> str:
     """The title as the model reads it: folded, with one space for each run of punctuation."""
-    return " ".join(title.translate(_FOLDS).split())
+    return " ".join(title.translate(_FOLDS).replace(",", " ").split())
 
 
 def written_words(title: str) -> list[re.Match[str]]:

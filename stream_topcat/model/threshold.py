@@ -42,8 +42,11 @@ class FairSample:
         return len(right), int(right.sum())
 
     def threshold(self, labels: Array, target: float) -> float:
-        """The lowest at which precision, less one standard error (Wilson's), meets the target; else infinity."""
+        """The lowest at which precision, less half a standard error, meets the target; else infinity."""
         imports, audits = self._rows[IMPORT], self._rows[AUDIT]
+        imports = imports[
+            max(min(len(imports) // 3, len(imports) - 200), 0) :
+        ]  # the first met a younger model
         rows = np.concatenate([imports, audits])
         weights = np.ones(len(rows))
         weights[: len(imports)] = min(1, _IMPORTS_WORTH / max(len(imports), 1))
@@ -55,6 +58,6 @@ class FairSample:
         )
         total = weights.cumsum()
         precision, size = (weights * right).cumsum() / total, total**2 / (weights**2).cumsum()
-        met = (precision - target >= np.sqrt(target * (1 - target) / size)) & (size >= _LEAST_ANSWERS)
+        met = (precision - target >= 0.5 * np.sqrt(target * (1 - target) / size)) & (size >= _LEAST_ANSWERS)
         met[:-1] &= confidences[1:] < confidences[:-1]
         return max(float(confidences[met].min()), FLOOR) if met.any() else math.inf

@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from stream_topcat.columns import OfferColumns
 from stream_topcat.model import heirs, newcomers
-from stream_topcat.model.features import name_columns
 from stream_topcat.model.heirs import Division, Family
 from stream_topcat.model.machine import Array
 from stream_topcat.model.memory import Memory
-from stream_topcat.records import Offer, Operation, TaxonomyChange
+from stream_topcat.model.names import name_columns
+from stream_topcat.records import Operation, TaxonomyChange
 from stream_topcat.taxonomy import MAX_DEPTH, SEPARATOR, Category, State, Taxonomy, leaf_name
 
 
@@ -99,7 +98,7 @@ class Tree:
 
     def _describe(self, categories: list[Category]) -> None:
         columns, sources = self.memory.state.columns, {family.source for family in self.families}
-        titles, parents = [], []
+        paths, parents = [], []
         for category in categories:
             parts = category.path.split(SEPARATOR)
             starts = (SEPARATOR.join(parts[:depth]) for depth in range(len(parts) + 1))
@@ -109,12 +108,11 @@ class Tree:
                 self.lineages[category.number, : len(parts)] = nodes[1:]
             self.names[category.number] = leaf_name(category.path)
             parents.append(nodes[-2])
-            titles += [Offer(parts[-1]), Offer(" ".join(parts[-2::-1]))]
+            paths.append(parts)
         numbers = np.array([category.number for category in categories], np.int64)
         columns["parent"][numbers] = parents
         columns["open"][numbers] = [c.state is State.LIVE or c.number in sources for c in categories]
-        if titles:
-            name_columns(self.memory.state, self.memory.work, OfferColumns.of(titles), numbers)
+        name_columns(self.memory, numbers, paths)
 
     def _merge(self, source: int, target: int) -> None:
         if any({source, target} & {family.source, *family.heirs} for family in self.families):
