@@ -20,7 +20,14 @@ Config = Mapping[str, Any]
 Client = TypeVar("Client")
 
 _SECRET = re.compile(r"password|passphrase|secret|\.pem$|jaas|oauthbearer\.config")
-_COMMON = {"client.id": "stream-topcat", "socket.keepalive.enable": True, "socket.nagle.disable": True}
+_COMMON = {
+    "client.id": "stream-topcat",
+    "socket.keepalive.enable": True,
+    "socket.nagle.disable": True,
+    # After an outage, the default drops the known brokers but keeps the group's coordinator cached.
+    # `send_offsets_to_transaction` then waits for that one past any timeout (librdkafka issue 5511).
+    "metadata.recovery.strategy": "none",
+}
 _PRODUCER = {"compression.type": "lz4", "linger.ms": 5}
 _CONSUMER = {"fetch.queue.backoff.ms": 10, "fetch.wait.max.ms": 100, "fetch.error.backoff.ms": 100}
 
