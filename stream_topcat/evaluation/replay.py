@@ -150,13 +150,16 @@ def replay(scenario: Scenario, name: str, player: Player, progress: Progress = l
 
 
 class _Office:
-    """The review queue and its editors, who never err. They take audits, then splits, then the oldest."""
+    """The review queue and its editors, who never err.
+
+    They take audits, then splits, then the newest tasks: oldest first, a backlog would hide every drift.
+    """
 
     def __init__(self, scenario: Scenario, player: Player) -> None:
         self.scenario, self.player = scenario, player
         self.audits: deque[tuple[int, Audited | None]] = deque()
-        self.splits: deque[int] = deque()
-        self.unsure: deque[int] = deque()
+        self.splits: list[int] = []
+        self.unsure: list[int] = []
         self.automatic: list[int] = []
         self.on_the_way: deque[list[tuple[int, Label]]] = deque([] for _ in range(scenario.plan.delay_days))
         self.labels = self.affected_labels = 0
@@ -166,7 +169,7 @@ class _Office:
         if changes := self.scenario.drift.announcements:
             self.player.apply([replace(change, time=START + day * DAY) for change in changes])
             stored = [*self.splits, *self.unsure, *self.automatic]
-            self.splits, self.unsure, self.automatic = deque(), deque(), []
+            self.splits, self.unsure, self.automatic = [], [], []
             for row, answer in self._answers(stored):
                 self._route(row, answer)
 
@@ -207,7 +210,7 @@ class _Office:
         budget = self.scenario.budget
         tasks = [self.audits.popleft() for _ in range(min(budget, len(self.audits)))]
         for queue in (self.splits, self.unsure):
-            while front := [queue.popleft() for _ in range(min(budget - len(tasks), len(queue)))]:
+            while front := [queue.pop() for _ in range(min(budget - len(tasks), len(queue)))]:
                 for row, answer in self._answers(front):
                     if answer.status is Status.AUTO or (
                         queue is self.splits and answer.reason is not Reason.SPLIT

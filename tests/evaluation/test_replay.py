@@ -45,6 +45,11 @@ def test_editors_keep_to_their_budget_and_their_labels_arrive_late(data):
     assert {label.time for label in witness.days[3]} == {START}
 
 
+def test_a_backlog_does_not_keep_new_offers_from_the_editors(data):
+    scenario, witness = witnessed(data, Status.REVIEW, budget=7, delay_days=0, audit_rate=0)
+    assert {label.offer for label in witness.days[9]} < set(scenario.offers(scenario.arrivals[9]))
+
+
 def test_of_automatic_answers_only_audits_are_labelled(data):
     _, witness = witnessed(data, Status.AUTO, budget=1_000, audit_rate=0.1)
     labels = [label for day in witness.days for label in day]
