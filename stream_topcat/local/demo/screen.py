@@ -54,7 +54,7 @@ class Screen:
             line, self._console.width - 3, break_long_words=False, break_on_hyphens=False
         ):
             self._console.print(_text(f"   {part}", style), soft_wrap=True)
-        self._shown_at = time.monotonic()
+        self._shown_at = 0.0 if self._live.is_started else time.monotonic()
 
     def samples(self, predictions: Iterable[Prediction]) -> None:
         self._console.print(Padding(_table(predictions), _INDENT))

@@ -48,7 +48,7 @@ class Stage:
         self._screen.say(f"Apache Kafka is listening on {kafka.bootstrap_servers}.")
         self._connect(kafka.bootstrap_servers)
         if "Compiling" in compiler.output():
-            self._screen.say("Compiling the model's kernels. This happens once, and takes a minute or two.")
+            self._screen.say("Compiling the model's kernels. This happens once, and takes about a minute.")
             self.until(lambda: compiler.poll() is not None, lambda: "compiling")
         self._serve("run", self._metrics_port)
         self._screen.say(
