@@ -1,87 +1,140 @@
-"""Chooses among the heirs of one family: ridge regression on TF-IDF features, fitted to the heirs' labels."""
+"""Chooses among the heirs of one family, from as few as ten labels each.
 
-from collections.abc import Sequence
+It is kernel ridge regression on unit TF-IDF vectors x. The family's old titles O have no heir's label, but
+they show which words go together, so two titles are also alike if they resemble the same old titles:
+
+    similarity(a, b) = a · b + s × centred(O a) · centred(O b)
+
+That is linear in a title, so the fit ends as one weight for each feature and heir.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_topcat.columns import OfferColumns
 from stream_topcat.jit import kernel
+from stream_topcat.model import state as t
 from stream_topcat.model.machine import Array
 from stream_topcat.model.memory import Memory
-from stream_topcat.model.state import TABLES
 from stream_topcat.records import Offer
 
 LATEST = 500
-"""Labels read for each heir, and old labels read for their word frequencies."""
-P = dict(ridge=0.5, passes=12, sharp=8.0, tw=np.ones(TABLES), name=1, idfp=1.0)
+"""Labels read for each heir, and old titles read for the family."""
+_RIDGE = 0.75
+_ITERATIONS = 15
+_SHARPNESS = 5.0
+_NAME_WEIGHT = 2.0
+_OLD_TITLES_WEIGHT = 0.5
+_IDF_POWER = 0.25
+"""Low, because a rare word in ten labels is seldom seen again: the common ones carry over."""
+
+_EMPHASIS = np.ones(t.TABLES)
+_EMPHASIS[t.PAIR] = 0.3
+_EMPHASIS[[t.FIRST, t.SECOND, t.THIRD, t.BIGRAM, t.SHAPE]] = 0.6
+_EMPHASIS[[t.CLOSING, t.CLAUSE, t.PRICE]] = 1.5
 
 
 @kernel
-def _fit(
-    starts: Array, columns: Array, values: Array, order: Array, residuals: Array, weights: Array, ridge: float
-) -> None:
-    """Dual coordinate descent. `residuals` starts as the targets, and loses ridge × each dual variable."""
-    for example in order:
-        entries = range(starts[example], starts[example + 1])
-        for heir in range(len(weights)):
-            error = residuals[example, heir]
-            for i in entries:
-                error -= weights[heir, columns[i]] * values[i]
-            change = error / (1 + ridge)
-            residuals[example, heir] -= ridge * change
-            for i in entries:
-                weights[heir, columns[i]] += change * values[i]
+def _multiply(rows: Array, columns: Array, values: Array, dense: Array, product: Array) -> None:
+    for i in range(len(values)):
+        for j in range(dense.shape[1]):
+            product[rows[i], j] += values[i] * dense[columns[i], j]
+
+
+class _Sparse(NamedTuple):
+    rows: Array
+    columns: Array
+    values: Array
+    shape: tuple[int, int]
+
+    def times(self, dense: Array) -> Array:
+        product = np.zeros((self.shape[0], dense.shape[1]))
+        _multiply(self.rows, self.columns, self.values, dense, product)
+        return product
+
+    def transposed(self) -> "_Sparse":
+        return _Sparse(self.columns, self.rows, self.values, (self.shape[1], self.shape[0]))
+
+
+def _solve(matrix: Callable[[Array], Array], targets: Array) -> Array:
+    """Conjugate gradients, for all columns at once."""
+    solution, residual, direction = np.zeros_like(targets), targets, targets
+    for _ in range(_ITERATIONS):
+        image, size = matrix(direction), (residual**2).sum()
+        if size < 1e-8:
+            break
+        length = size / (direction * image).sum()
+        solution, residual = solution + length * direction, residual - length * image
+        direction = residual + (residual**2).sum() / size * direction
+    return solution
 
 
 class Divider:
-    """Each heir's name counts as one more label. The family's old labels lend only their word frequencies."""
+    """`labelled` holds each heir's ledger rows, and `old` the family's. An heir's name is one more label."""
 
     def __init__(self, memory: Memory, labelled: Sequence[Array], names: Sequence[str], old: Array) -> None:
         self._memory = memory
-        rows = np.concatenate([part[-LATEST:] for part in labelled])
-        heirs = np.repeat(np.arange(len(names)), [len(part[-LATEST:]) for part in labelled])
-        heirs = np.append(heirs, np.arange(len(names)))
-        offers, keys, tables = memory.features(memory.ledger.texts.take(rows))
+        labelled, old = [rows[-LATEST:] for rows in labelled], old[-LATEST:]
+        self.sizes = np.array([len(rows) for rows in labelled])
         named = memory.features(OfferColumns.of([Offer(name) for name in names]))
-        offers, keys, tables = (
-            np.append(offers, named[0] + len(rows)),
-            np.append(keys, named[1]),
-            np.append(tables, named[2]),
-        )
-        background = memory.features(memory.ledger.texts.take(old[-LATEST:]))[1]
-        self._keys, frequencies = np.unique(np.append(keys, background), return_counts=True)
-        documents = len(heirs) + len(old[-LATEST:])
-        self._idf = (
-            1 + np.log((1 + documents) / (1 + np.minimum(np.append(frequencies, 0), documents)))
-        ) ** P["idfp"]
-        columns, values = self._vectors(offers, keys, tables)
-        self._weights = np.zeros((len(names), len(self._idf)))
-        random = np.random.RandomState(0)
-        order = np.concatenate([random.permutation(len(heirs)) for _ in range(P["passes"])])
-        targets = np.eye(len(names))[heirs] - 1 / len(names)
-        _fit(
-            np.searchsorted(offers, np.arange(len(heirs) + 1)),
-            columns,
-            values,
-            order,
-            targets,
-            self._weights,
-            P["ridge"],
-        )
+        owners, *given = memory.features(memory.ledger.texts.take(np.concatenate(labelled)))
+        taught = [np.append(*parts) for parts in zip(named, (owners + len(names), *given), strict=True)]
+        untaught = memory.features(memory.ledger.texts.take(old))
+        heirs = np.eye(len(names)) - 1 / len(names)
+        targets = np.vstack([_NAME_WEIGHT * heirs, heirs.repeat(self.sizes, axis=0)])
+        self._keys, counts = np.unique(np.append(taught[1], untaught[1]), return_counts=True)
+        titles = len(targets) + len(old)
+        self._idf = (1 + np.log((titles + 1) / (1 + np.append(counts, 0).clip(max=titles)))) ** _IDF_POWER
+        family = self._vectors(len(old), *untaught)
+        self._weights = _SHARPNESS * _fit(self._vectors(len(targets), *taught), family, targets)
+        self._bias = _size_correction(family.times(self._weights), self.sizes + 1.0)
 
     def shares(self, offers: OfferColumns) -> Array:
         """For each offer, the heirs' shares of 1."""
-        owners, keys, tables = self._memory.features(offers)
-        columns, values = self._vectors(owners, keys, tables)
-        scores = [
-            np.bincount(owners, weights[columns] * values, len(offers.prices)) for weights in self._weights
-        ]
-        odds = np.exp(P["sharp"] * np.transpose(scores))
-        return odds / odds.sum(axis=1, keepdims=True)
+        vectors = self._vectors(len(offers.prices), *self._memory.features(offers))
+        return _softmax(vectors.times(self._weights) + self._bias)
 
-    def _vectors(self, offers: Array, keys: Array, tables: Array) -> tuple[Array, Array]:
-        """Unit TF-IDF vectors. Unknown features share a last column, whose weight stays 0."""
+    def _vectors(self, n: int, owners: Array, keys: Array, tables: Array) -> _Sparse:
+        """Unknown features share a last column, whose weight stays 0."""
         columns = np.searchsorted(self._keys, keys)
         columns[self._keys.take(columns, mode="clip") != keys] = len(self._keys)
-        values = self._idf[columns] * P["tw"][tables]
-        return columns, values / np.sqrt(np.bincount(offers, values**2))[offers]
+        values = self._idf[columns] * _EMPHASIS[tables]
+        return _Sparse(
+            owners, columns, values / np.sqrt(np.bincount(owners, values**2))[owners], (n, len(self._idf))
+        )
+
+
+def _fit(taught: _Sparse, old: _Sparse, targets: Array) -> Array:
+    def likeness(weights: Array) -> Array:
+        found = old.times(weights)
+        return found - found.sum(axis=0) / max(len(found), 1)
+
+    probes = np.zeros((len(targets), min(len(targets), 16)))
+    probes[np.linspace(0, len(targets) - 1, probes.shape[1]).astype(int), np.arange(probes.shape[1])] = 1
+    scale = _OLD_TITLES_WEIGHT / max(
+        (likeness(taught.transposed().times(probes)) ** 2).sum(axis=0).mean(), 0.5
+    )
+
+    def weights_of(dual: Array) -> Array:
+        direct = taught.transposed().times(dual)
+        return direct + scale * old.transposed().times(likeness(direct))
+
+    return weights_of(_solve(lambda dual: taught.times(weights_of(dual)) + _RIDGE * dual, targets))
+
+
+def _softmax(logits: Array) -> Array:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _size_correction(old_logits: Array, labels: Array) -> Array:
+    """Editors label each heir about equally, whatever its size. Two steps of EM on the old titles
+    find the sizes, with the labels' own shares as a prior worth 20 titles.
+    """
+    bias = np.zeros(len(labels))
+    for _ in range(2):
+        sizes = _softmax(old_logits + bias).sum(axis=0) + 20 * labels / labels.sum()
+        bias = np.log(sizes / sizes.sum() * labels.sum() / labels)
+    return bias

@@ -3,6 +3,7 @@
 Decay alone would not follow a split, because old counts outvote new labels for months.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from stream_topcat.model.scoring import Shortlists
 _OLDER_LABELS = 25
 """An heir that existed before the split lends this many of its earlier labels."""
 _SETTLING_LABELS = 5
+_GROWN_LABELS = 100
 _NEGLIGIBLE = 0.01
 
 
@@ -36,8 +38,18 @@ class Division(NamedTuple):
     pooled: Sequence[int]
     heirs: Sequence[int]
     divider: Divider | None
-    settling: Sequence[int] = ()
-    """Heirs that cannot be `auto` yet."""
+    dependent: Sequence[int] = ()
+    """The heirs whose answers rest on the divider."""
+
+    def least_confidence(self, target: float) -> float:
+        """For `auto`. The threshold was measured before the split, so young heirs must be surer than that.
+
+        An heir may be all but empty, so it holds the others back only until they have labels to spare.
+        """
+        if self.divider is None:
+            return 0
+        labels = max(self.divider.sizes.min(), self.divider.sizes.mean() / 5)
+        return math.inf if labels < _SETTLING_LABELS else 2 * target - 1 if labels < _GROWN_LABELS else 0
 
 
 def descendants(category: int, later: Sequence[Family]) -> list[int]:
@@ -59,10 +71,7 @@ def announced(memory: Memory, family: Family, later: Sequence[Family], names: Se
         labelled.append(rows[max(int(np.searchsorted(rows, family.since)) - older, 0) :])
     old = memory.rows_of([family.source])
     divider = Divider(memory, labelled, [names[heir] for heir in family.heirs], old[old < family.since])
-    # An heir may be all but empty, so it holds the others up only until they have had labels to spare.
-    sizes = np.array([len(rows) for rows in labelled])
-    settled = sizes.min() >= _SETTLING_LABELS or sizes.mean() >= 5 * _SETTLING_LABELS
-    return Division([family.source], family.heirs, divider, () if settled else family.hosted)
+    return Division([family.source], family.heirs, divider, family.hosted)
 
 
 def divide(division: Division, offers: OfferColumns, lists: Shortlists) -> None:

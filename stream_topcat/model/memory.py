@@ -126,7 +126,7 @@ class Memory:
     def features(self, offers: OfferColumns) -> tuple[Array, Array, Array]:
         """The offer, key and table of each feature of these offers."""
         most = len(offers.prices) * MAX_FEATURES
-        found = np.empty(most, np.int32), np.empty(most, np.uint64), np.empty(most, np.uint8)
+        found = np.empty(most, np.int64), np.empty(most, np.uint64), np.empty(most, np.uint8)
         n = list_features(self.state, self.work, offers, *found)
         return found[0][:n], found[1][:n], found[2][:n]
 

@@ -19,7 +19,6 @@ _LEAST_OLD_LABELS = 10
 _CHANCE = 1e-6
 _OVERTURNING = 0.4
 _ALIKE = 0.7
-DEBUG = []
 
 
 def newcomers(columns: Array) -> Array:
@@ -62,7 +61,6 @@ def _alike(memory: Memory, titles: Array, others: Array) -> bool:
     _, words = np.unique(keys, return_inverse=True)
     is_other = owners < len(others)
     known = np.bincount(words, is_other)[words] > is_other  # no title vouches for its own words
-    DEBUG.append(round(known[~is_other].mean() / known[is_other].mean(), 2))
     return bool(known[~is_other].sum() * is_other.sum() > _ALIKE * known[is_other].sum() * (~is_other).sum())
 
 
@@ -85,4 +83,4 @@ def unannounced(
     if len(founders) < 2 or not _alike(memory, old, np.concatenate(founders)):
         return None
     divider = Divider(memory, list(labelled.values()), [names[heir] for heir in labelled], old)
-    return Division(list(labelled), list(labelled), divider)
+    return Division(list(labelled), list(labelled), divider, list(labelled))

@@ -6,20 +6,17 @@ import numpy as np
 
 from stream_topcat.columns import OfferColumns
 from stream_topcat.model.heirs import Division, divide
-from stream_topcat.model.routing import REASONS, Rules, Scores, route
+from stream_topcat.model.routing import Rules, Scores, route
 from stream_topcat.model.scoring import Shortlists, shortlists
 from stream_topcat.model.threshold import FairSample
 from stream_topcat.model.tree import Tree
-from stream_topcat.records import Reason
-
-LEAST_EXAMPLES = 3
 
 
 class Outlook:
     def __init__(self, tree: Tree, target: float) -> None:
         self._tree, self._target = tree, target
         self._divisions: list[Division] = []
-        self._holds = np.zeros(0, np.uint8)
+        self._counts, self._bars = np.zeros(0, np.int64), np.zeros(0)
         self.forget()
 
     def forget(self) -> None:
@@ -46,14 +43,17 @@ class Outlook:
         return lists
 
     def route(self, lists: Shortlists, enabled: bool) -> Scores:
-        return route(Rules(self._tree.lineages, self._holds, self.threshold, self._target, enabled), lists)
+        rules = Rules(self._tree.lineages, self._counts, self._bars, self.threshold, self._target, enabled)
+        return route(rules, lists)
 
     def _refresh(self) -> None:
         tree = self._tree
         if self._seen == (now := (tree.memory.rows, tree.taxonomy.revision)):
             return
         self._divisions = tree.divisions()
-        self._holds = (tree.label_counts() < LEAST_EXAMPLES) * np.uint8(REASONS.index(Reason.FEW_EXAMPLES))
+        self._counts, self._bars = tree.label_counts(), np.zeros(len(tree.lineages))
         for division in self._divisions:
-            self._holds[list(division.settling)] = REASONS.index(Reason.SPLIT)
+            np.maximum.at(
+                self._bars, np.array(division.dependent, np.int64), division.least_confidence(self._target)
+            )
         self._seen = now

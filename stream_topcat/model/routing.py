@@ -11,17 +11,15 @@ from stream_topcat.records import Reason
 
 REASONS = (None, *Reason)
 SUGGESTIONS = 5
+LEAST_EXAMPLES = 3
 
-_UNSURE, _NO_EVIDENCE, _UNKNOWN_WORDS, _FITS_NO_CATEGORY, _AUTO_OFF = (
-    REASONS.index(reason)
-    for reason in (
-        Reason.UNSURE,
-        Reason.NO_EVIDENCE,
-        Reason.UNKNOWN_WORDS,
-        Reason.FITS_NO_CATEGORY,
-        Reason.AUTO_OFF,
-    )
-)
+_UNSURE = REASONS.index(Reason.UNSURE)
+_NO_EVIDENCE = REASONS.index(Reason.NO_EVIDENCE)
+_UNKNOWN_WORDS = REASONS.index(Reason.UNKNOWN_WORDS)
+_FEW_EXAMPLES = REASONS.index(Reason.FEW_EXAMPLES)
+_FITS_NO_CATEGORY = REASONS.index(Reason.FITS_NO_CATEGORY)
+_SPLIT = REASONS.index(Reason.SPLIT)
+_AUTO_OFF = REASONS.index(Reason.AUTO_OFF)
 
 
 class Scores(NamedTuple):
@@ -40,8 +38,9 @@ class Scores(NamedTuple):
 class Rules(NamedTuple):
     lineages: Array
     """For each category, a number for each start of its path, then -1. All -1 if it is not live."""
-    holds: Array
-    """For each category, why it cannot be `auto` yet, or 0."""
+    label_counts: Array
+    split_bars: Array
+    """For each category, the least confidence for `auto` while it is a young heir, else 0."""
     threshold: float
     target: float
     enabled: bool
@@ -70,8 +69,10 @@ def _reason(rules: Rules, best: int, confidence: float, total: float, readable: 
         return _NO_EVIDENCE
     if not readable:
         return _UNKNOWN_WORDS
-    if rules.holds[best]:
-        return rules.holds[best]
+    if confidence < rules.split_bars[best]:
+        return _SPLIT
+    if rules.label_counts[best] < LEAST_EXAMPLES:
+        return _FEW_EXAMPLES
     if rules.threshold > 1:
         return _NO_EVIDENCE
     if confidence < rules.threshold:
