@@ -169,4 +169,4 @@ def describe(costs):
 
 
 def say(name, figure):
-    print(f"  {name:34}{figure}", flush=True)
+    print(f"  {name:44}{figure}", flush=True)

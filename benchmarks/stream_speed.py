@@ -80,7 +80,7 @@ def throughput(ours, peers, offers, rounds):
     for case in ("new offers", "unchanged re-sends"):
         for name in peers:
             cpu, wall = np.divide(median_cost(costs[name]), median_cost(costs[case]))
-            say(f"{case} / {name}", f"{cpu:6.2f}× by CPU, {wall:.2f}× by rate")
+            say(f"{case} against {name}", f"{cpu:6.2f}× as fast by CPU, {wall:.2f}× by rate")
     return median_cost(costs["new offers"])
 
 

@@ -102,7 +102,7 @@ def test_sigterm_ends_a_replica_whose_broker_is_gone_and_the_work_is_redone(
         assert replica.stop(grace_seconds=15) in (0, 1)
         broker.start()
         with Stage(changed(settings, **own)) as stage:
-            assert len(stage.predictions.table(wait=False)) < len(items)
+            assert sum(stage.cluster.end_offsets(stage.settings.topics.predictions).values()) < len(items)
             stage.start()
             stage.settle()
             assert sorted(name for name, _ in stage.predictions.log()) == sorted(map(key, items))

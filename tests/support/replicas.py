@@ -1,5 +1,6 @@
 """Replicas on the real broker, and their topics as a committed reader sees them."""
 
+import functools
 import urllib.error
 import urllib.request
 from contextlib import ExitStack
@@ -59,8 +60,12 @@ def fetch(port, path):
 
 
 class Topic:
-    def __init__(self, reader, decode):
-        self._reader, self._decode, self._log = reader, decode, []
+    def __init__(self, open_reader, decode):
+        self._open_reader, self._decode, self._log = open_reader, decode, []
+
+    @functools.cached_property
+    def _reader(self):
+        return self._open_reader()
 
     def log(self, wait=True):
         """Every committed key and record. With `wait`, it outwaits any open transaction."""
@@ -143,4 +148,4 @@ class Stage(ExitStack):
         return not sweeping and all(reached.get(name, -1) >= end for name, end in ends.items())
 
     def _topic(self, name, decode):
-        return Topic(self.enter_context(Reader(self.settings, name)), decode)
+        return Topic(lambda: self.enter_context(Reader(self.settings, name)), decode)

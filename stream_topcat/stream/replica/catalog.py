@@ -204,5 +204,6 @@ def _options() -> rocksdict.Options:
     options.set_write_buffer_manager(rocksdict.WriteBufferManager(_ALL_MEMTABLES_BYTES, False))
     options.set_memtable_prefix_bloom_ratio(0.05)
     options.set_memtable_whole_key_filtering(True)
+    options.set_allow_concurrent_memtable_write(False)
     options.set_keep_log_file_num(2)
     return options

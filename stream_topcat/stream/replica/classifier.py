@@ -70,7 +70,7 @@ class Classifier:
             [~live, ~undecided, states["reason"] == 0], [DELETED, EDITOR, AUTO], REVIEW
         )
         states["label"] = digests(map(str.encode, label_ids))[answers["label"]]
-        states["audit"] = undecided & (digests(offers.keys) / 2.0**64 < self._audit_rate)
+        states["audit"] = undecided & (offers.facts["key_hash"] < self._audit_rate * 2**31)
 
         candidates = categories.hashes[answers["categories"]]
         states["category"] = candidates[:, 0]

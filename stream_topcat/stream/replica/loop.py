@@ -8,28 +8,25 @@ import structlog
 from confluent_kafka import Consumer, Message, TopicPartition
 
 from stream_topcat import clock
-from stream_topcat.columns import OfferColumns
-from stream_topcat.records import AutoSwitch, Label, Source, TaxonomyChange
 from stream_topcat.stream import clients, metrics
 from stream_topcat.stream.faults import Unavailable, fault
 from stream_topcat.stream.learner import Folded
 from stream_topcat.stream.replica.catalog import Damaged
 from stream_topcat.stream.replica.health import Health
-from stream_topcat.stream.replica.offers import title_hashes
 from stream_topcat.stream.replica.outbox import Aborted, Outbox, OutcomeUnknown
 from stream_topcat.stream.replica.partition import Partition
 from stream_topcat.stream.replica.shard import Batch, Context
-from stream_topcat.stream.replica.sweep import Sweep
+from stream_topcat.stream.replica.sweep import Reach, Sweep
 
 log = structlog.get_logger()
 
 _TURN_SECONDS = 0.04
 """A poll waits this long after the last one for a full batch, which limits the rate of transactions."""
+_BATCH_WHILE_LEARNING = 500
+"""Offers yield to a backlog of labels, as the sweep would soon have to answer them again."""
 _REPORT_SECONDS = 0.25
 _BURST_SECONDS = 0.25
 _RESTORES_AT_ONCE = 4
-_FEW_IMPORTS = 100
-_MOST_LOOKUPS = 2_000
 
 
 class Replica:
@@ -39,7 +36,7 @@ class Replica:
         self._context, self._outbox, self._health = context, outbox, health
         self._settings, self._learner = context.settings, context.learner
         self._partitions: dict[tuple[str, int], Partition] = {}
-        self._subscribed = self._assigned = False
+        self._subscribed = self._assigned = self._learning = False
         self._polled_at = self._swept_at = self._reported_at = time.monotonic()
         self._turns, self._described = 0, -1
         session_ms = int(self._settings.session_timeout_seconds * 1000)
@@ -98,10 +95,11 @@ class Replica:
             metrics.BATCH_SECONDS.observe(time.monotonic() - started)
 
     def _poll(self) -> dict[tuple[Any, Any], list[Message]]:
-        learning = self._learner.lag and not self._learner.stalled
-        busy = learning or any(sweep.urgent for sweep in self._sweeps())
+        busy = self._learning or any(sweep.urgent for sweep in self._sweeps())
         wait = 0 if busy else self._polled_at + _TURN_SECONDS - time.monotonic()
-        messages = self._consumer.consume(self._settings.batch_size, max(wait, 0.001))
+        size = self._settings.batch_size
+        limit = min(size, _BATCH_WHILE_LEARNING) if self._learning else size
+        messages = self._consumer.consume(limit, max(wait, 0.001))
         self._polled_at = time.monotonic()
         polled: dict[tuple[Any, Any], list[Message]] = defaultdict(list)
         for message in messages:
@@ -113,6 +111,7 @@ class Replica:
 
     def _learn(self) -> None:
         folded = self._learner.step(0 if self._subscribed else _TURN_SECONDS)
+        self._learning = bool(folded and self._learner.lag)
         self._learner.save_if_due()
         for outcome, count in Counter(map(_outcome, folded)).items():
             metrics.LABELS[outcome].inc(count)
@@ -120,12 +119,9 @@ class Replica:
             last = refused[-1]
             log.warning("labels refused", count=len(refused), offset=last.offset, reason=last.outcome.refusal)
         if (applied := [item for item in folded if item.outcome.applied]) and (sweeps := self._sweeps()):
-            titles, complete = _titles_touched(applied)
+            reach = Reach.of(applied)
             for sweep in sweeps:
-                sweep.model_changed()
-                sweep.titles_labelled(titles)
-                if not complete:
-                    sweep.repair.request()
+                sweep.notice(reach)
 
     def _prepare(self) -> None:
         """Move takeovers on, and let records flow where they may."""
@@ -157,9 +153,8 @@ class Replica:
     def _on_assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
         consumer.incremental_assign(assigned)
         for new in assigned:
-            self._partitions[new.topic, new.partition] = Partition(
-                self._context, consumer, new.topic, new.partition
-            )
+            name = new.topic, new.partition
+            self._partitions[name] = Partition(self._context, consumer, *name)
         self._assigned = True
         metrics.REBALANCES.inc()
 
@@ -206,17 +201,6 @@ def _react(error: Any) -> None:
 
 def _outcome(folded: Folded) -> str:
     return "applied" if folded.outcome.applied else "refused" if folded.outcome.refusal else "repeat"
-
-
-def _titles_touched(applied: list[Folded]) -> tuple[set[int], bool]:
-    """The titles to look up at once, and whether these events can have ruled out no other offer's answer."""
-    labels = [item.event for item in applied if isinstance(item.event, Label)]
-    labels += [label for item in applied for label in item.outcome.retracted]
-    chosen = labels if len(labels) <= _FEW_IMPORTS else [x for x in labels if x.source is not Source.IMPORT]
-    chosen = chosen[:_MOST_LOOKUPS]
-    general = any(isinstance(item.event, TaxonomyChange | AutoSwitch) for item in applied)
-    titles = title_hashes(OfferColumns.of([label.offer for label in chosen]))
-    return set(titles.tolist()), len(chosen) == len(labels) and not general
 
 
 def _count(batch: Batch) -> None:

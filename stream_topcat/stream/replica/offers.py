@@ -30,7 +30,7 @@ FACTS = np.dtype(
         ("rest", "i8"),  # where the fields after the source time start; past `limit` if the record is bad
         ("limit", "i8"),  # the end of the record
         ("time", "i8"),  # 0 if there is none
-        ("key_hash", "i8"),
+        ("key_hash", "i8"),  # 31 bits: the low ones choose its partition, and the high ones its audit
         ("plain", "?"),  # passes every check of the codec, and needs no repair
         ("deleted", "?"),
     ],

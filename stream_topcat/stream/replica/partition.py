@@ -96,13 +96,14 @@ class Partition:
 
     def work(self, messages: list[Any], now: int) -> Batch | None:
         """What to commit for these records and for the sweep. Nothing changes until `committed`."""
+        if self._flowing and messages and messages[0].offset() < self._offset:
+            self._log.warning("the client went back to an earlier offset", offset=messages[0].offset())
+            self.start_over()
         if self.obstacle:
             return None
         batch = Batch(now, self._offset)
         if self.shard:
             self.shard.revisit(batch)
-        if messages and messages[0].offset() < self._offset:  # the client went back over a rebalance
-            self._stop_flow()
         if messages and self._flowing:
             self._take(messages, batch)
         return batch if batch.swept or self.must_commit(batch) else None
@@ -176,10 +177,15 @@ class Partition:
             raise Unavailable(f"cannot read the committed offset of {self._topic}: {found.error.str()}")
         self._committed_note = found.metadata or self._note
         self._check_count()
-        start = self._context.cluster.start_offsets(self._topic)[self._number]
-        if 0 <= found.offset < start:
-            self._log.error("offers expired before they were read", first=found.offset, last=start - 1)
-        return max(found.offset, start)
+        cluster = self._context.cluster
+        start, end = (ask(self._topic)[self._number] for ask in (cluster.start_offsets, cluster.end_offsets))
+        if start <= found.offset <= end:
+            return found.offset
+        if found.offset >= 0:
+            self._log.error(
+                "the committed offset is no longer in the topic", offset=found.offset, start=start
+            )
+        return start
 
     def _check_count(self) -> None:
         """With another partition count, an offer would have a second owner and a second answer."""

@@ -1,12 +1,10 @@
 """The one writer of the offers in one partition."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
-import structlog
+from typing import Any, NamedTuple
 
 from stream_topcat.settings import Settings
 from stream_topcat.stream.cluster import Cluster, TopicInfo
@@ -15,15 +13,13 @@ from stream_topcat.stream.learner import Learner
 from stream_topcat.stream.reader import Reader
 from stream_topcat.stream.replica.catalog import FORMAT, Bookmark, Catalog
 from stream_topcat.stream.replica.classifier import Classifier
-from stream_topcat.stream.replica.decide import STATUSES, Mask, States, decide, is_live, screen
-from stream_topcat.stream.replica.encoding import encode
+from stream_topcat.stream.replica.decide import STATUSES, Mask, States, Writes, decide, is_live, screen
+from stream_topcat.stream.replica.encoding import Answers, encode
 from stream_topcat.stream.replica.offers import Offers, digests
 from stream_topcat.stream.replica.outbox import Ends, Records
 from stream_topcat.stream.replica.published import SOURCE_TIME_HEADER, read_published
 from stream_topcat.stream.replica.sweep import Sweep
 from stream_topcat.stream.schemas import Kind
-
-log = structlog.get_logger()
 
 _REPLAY_RECORDS = 10_000
 
@@ -128,26 +124,31 @@ class Shard:
     def _settle(self, offers: Offers, stored: States, batch: Batch) -> None:
         if not offers.size:
             return
-        context, topics = self._context, self._topics
+        context = self._context
         proposal = context.classifier.propose(offers, stored, context.learner.version, batch.now)
         writes = decide(stored, proposal.states, proposal.evidence)
-        for kind, topic, rows in (
-            (Kind.PREDICTION, topics.predictions, writes.prediction),
-            (Kind.REVIEW_TASK, topics.review, writes.task),
-        ):
-            values = encode(kind, context.codec.prefix(kind), offers, rows, writes.states, proposal.answers)
-            batch.records.append(Records(topic, self._partition, offers.keys[rows].tolist(), values))
-        times = [{SOURCE_TIME_HEADER: b"%d" % time} for time in offers.facts["time"][writes.delist].tolist()]
-        for topic, rows, headers in (
-            (topics.predictions, writes.delist, times),
-            (topics.review, writes.close_task, None),
-        ):
-            keys = offers.keys[rows].tolist()
-            batch.records.append(Records(topic, self._partition, keys, [None] * len(keys), headers))
-        counts = np.bincount(writes.states["status"][writes.prediction], minlength=max(STATUSES) + 1)
-        batch.statuses.update({status: int(counts[code]) for code, status in STATUSES.items()})
+        batch.records += self._records(offers, writes, proposal.answers)
+        published = writes.states["status"][writes.prediction]
+        batch.statuses.update({status: int((published == code).sum()) for code, status in STATUSES.items()})
         changed = writes.prediction | writes.delist | writes.task
         self._catalog.stage(offers.take(changed), stored[changed], writes.states[changed])
+
+    def _records(self, offers: Offers, writes: Writes, answers: Answers) -> list[Records]:
+        def run(topic: str, rows: Mask, kind: Kind | None = None, headers: Any = None) -> Records:
+            """Tombstones, unless a kind is given."""
+            keys = offers.keys[rows].tolist()
+            values: Sequence[bytes | None] = [None] * len(keys)
+            if kind and keys:
+                values = encode(kind, self._context.codec.prefix(kind), offers, rows, writes.states, answers)
+            return Records(topic, self._partition, keys, values, headers)
+
+        times = [{SOURCE_TIME_HEADER: b"%d" % time} for time in offers.facts["time"][writes.delist].tolist()]
+        return [
+            run(self._topics.predictions, writes.prediction, Kind.PREDICTION),
+            run(self._topics.predictions, writes.delist, headers=times),
+            run(self._topics.review, writes.task, Kind.REVIEW_TASK),
+            run(self._topics.review, writes.close_task),
+        ]
 
     def _confirm(self, offers: Offers, stored: States, rows: Mask) -> None:
         """Note the newer time of a re-send, so that a delayed update from before it is ignored."""

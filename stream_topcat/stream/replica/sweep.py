@@ -2,12 +2,36 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import NamedTuple
 
+from stream_topcat.columns import OfferColumns
+from stream_topcat.records import AutoSwitch, Label, Source, TaxonomyChange
+from stream_topcat.stream.learner import Folded
 from stream_topcat.stream.replica.catalog import ALL_OFFERS, WAITING_OFFERS, Catalog, Span, with_title
 from stream_topcat.stream.replica.classifier import Classifier
+from stream_topcat.stream.replica.offers import title_hashes
 
 _STEP_OFFERS = 2_000
 _MOST_DUE = 10_000
+_FEW_LABELS = 100
+_MOST_LOOKUPS = 2_000
+
+
+class Reach(NamedTuple):
+    """The stored answers that some events may have ruled out."""
+
+    titles: set[int]
+    anywhere: bool
+
+    @classmethod
+    def of(cls, applied: list[Folded]) -> "Reach":
+        """Looking up every title of a large import would cost more than checking every offer."""
+        labels = [item.event for item in applied if isinstance(item.event, Label)]
+        labels += [label for item in applied for label in item.outcome.retracted]
+        few = len(labels) <= _FEW_LABELS
+        chosen = [label.offer for label in labels if few or label.source is not Source.IMPORT][:_MOST_LOOKUPS]
+        general = any(isinstance(item.event, TaxonomyChange | AutoSwitch) for item in applied)
+        return cls(set(title_hashes(OfferColumns.of(chosen)).tolist()), general or len(chosen) < len(labels))
 
 
 class Pass:
@@ -37,35 +61,36 @@ class Pass:
 class Sweep:
     """Finds the offers that are due. Each stays due until its new state is committed.
 
-    A label finds its offers through the index. `repair` checks every offer without scoring it, at full speed,
-    for an answer that is now ruled out. The other two passes score offers again, at a limited rate.
+    A label finds its offers through the index. The repair pass checks every offer, at full speed and without
+    scoring it, for an answer that is now ruled out. The other two score offers again, at a limited rate.
     A new sweep starts all three, as it cannot know what the last owner had done.
     """
 
     def __init__(self, catalog: Catalog, classifier: Classifier) -> None:
         self._catalog, self._classifier = catalog, classifier
         self._due: dict[bytes, None] = {}
-        self.repair = Pass(catalog, ALL_OFFERS)
+        self._repair = Pass(catalog, ALL_OFFERS)
         self._waiting, self._everyone = Pass(catalog, WAITING_OFFERS), Pass(catalog, ALL_OFFERS)
 
     @property
     def urgent(self) -> bool:
-        return bool(self._due) or self.repair.active
+        return bool(self._due) or self._repair.active
 
     @property
     def rescoring(self) -> bool:
         return self._waiting.active or self._everyone.active
 
-    def model_changed(self) -> None:
+    def notice(self, reach: Reach) -> None:
+        """The model has changed."""
         self._waiting.request()
         self._everyone.request()
-
-    def titles_labelled(self, titles: Iterable[int]) -> None:
-        for span in (span for title in titles for span in with_title(title)):
+        if reach.anywhere:
+            self._repair.request()
+        for span in (span for title in reach.titles for span in with_title(title)):
             keys, left = self._catalog.scan(span, max(_MOST_DUE - len(self._due), 0))
             self._due.update(dict.fromkeys(keys))
             if left:
-                self.repair.request()
+                self._repair.request()
                 return
 
     def rescore(self, budget: int) -> None:
@@ -75,8 +100,8 @@ class Sweep:
             self._due.update(dict.fromkeys(keys + self._everyone.advance(budget - len(keys))))
 
     def due(self) -> list[bytes]:
-        if self.repair.active and len(self._due) < _STEP_OFFERS:
-            offers, states = self._catalog.load(self.repair.advance(_STEP_OFFERS))
+        if self._repair.active and len(self._due) < _STEP_OFFERS:
+            offers, states = self._catalog.load(self._repair.advance(_STEP_OFFERS))
             self._due.update(dict.fromkeys(offers.keys[self._classifier.wrong(offers, states)]))
         return list(islice(self._due, _STEP_OFFERS))
 
