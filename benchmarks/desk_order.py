@@ -24,7 +24,7 @@ from stream_topcat.model import Model
 from stream_topcat.records import Label
 from stream_topcat.taxonomy import tidy_path
 
-SETS = ("uhtt_ru", "yahoo_tw_zh", "mwpd", "bigbasket", "instacart")
+SETS = ("uhtt_ru", "yahoo_tw_zh", "mwpd", "bigbasket", "b2w_pt", "instacart")
 SWEEP_EVERY = 100
 
 
