@@ -90,6 +90,16 @@ def test_a_feed_sent_twice_writes_nothing_the_second_time(stage):
     assert metrics.OFFERS["unchanged"]._value.get() == unchanged + len(feed)
 
 
+def test_a_new_owner_knows_the_time_of_a_resend_that_wrote_nothing(stage, tmp_path):
+    first = stage.start()
+    stage.publish(offer(1, updated_at=1_000))
+    stage.publish(offer(1, updated_at=3_000))
+    stage.stop(first)
+    stage.start(state_dir=tmp_path)
+    stage.publish(offer(1, updated_at=2_000, deleted=True))
+    assert stage.predictions.of(offer(1))
+
+
 def test_an_older_update_is_ignored_even_after_a_resend_or_a_delete(stage):
     stage.start()
     stage.publish(offer(1, "kettle", updated_at=10), offer(2, updated_at=10))

@@ -79,7 +79,7 @@ class Partition:
         if self._offset < 0:
             self._offset = self._committed_offset()
         if self._ours and self.shard is None:
-            self.shard = Shard(self._context, self._number, now)
+            self.shard = Shard(self._context, self._number, self._offset, now)
         self.obstacle = self.shard.restore() if self.shard else ""
         if not self.obstacle:
             self._log.info("serving a partition", offset=self._offset)

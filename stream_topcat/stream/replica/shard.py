@@ -13,12 +13,22 @@ from stream_topcat.stream.learner import Learner
 from stream_topcat.stream.reader import Reader
 from stream_topcat.stream.replica.catalog import FORMAT, Bookmark, Catalog
 from stream_topcat.stream.replica.classifier import Classifier
-from stream_topcat.stream.replica.decide import STATUSES, Mask, States, Writes, decide, is_live, screen
+from stream_topcat.stream.replica.decide import (
+    STATUSES,
+    Arrivals,
+    Mask,
+    States,
+    Writes,
+    decide,
+    is_live,
+    screen,
+)
 from stream_topcat.stream.replica.encoding import Answers, encode
 from stream_topcat.stream.replica.offers import Offers, digests
 from stream_topcat.stream.replica.outbox import Ends, Records
 from stream_topcat.stream.replica.published import SOURCE_TIME_HEADER, read_published
 from stream_topcat.stream.replica.sweep import Sweep
+from stream_topcat.stream.replica.tail import Tail
 from stream_topcat.stream.schemas import Kind
 
 _REPLAY_RECORDS = 10_000
@@ -54,12 +64,14 @@ class Batch:
 class Shard:
     """Make it only after the last owner's final transaction has ended, and `restore` it before use."""
 
-    def __init__(self, context: Context, partition: int, now: int) -> None:
+    def __init__(self, context: Context, partition: int, committed: int, now: int) -> None:
         self._context, self._partition, self._started_at = context, partition, now
         self._topics = topics = context.settings.topics
         start = context.cluster.start_offsets(topics.predictions)[partition]
         end = context.cluster.end_offsets(topics.predictions)[partition]
         self._labels_end = context.cluster.end_offsets(topics.labels)[0]
+        first_input = context.cluster.start_offsets(topics.offers)[partition]
+        self._tail = Tail(context.settings, context.codec, partition, first_input, committed)
         self._catalog = Catalog(context.folder / f"catalog-{partition}")
         if not self._usable(self._catalog.bookmark, start, end):
             self._catalog.wipe()
@@ -86,6 +98,11 @@ class Shard:
             as_of = self._started_at if offset >= self._end else bookmark.time
             self._catalog.commit(bookmark._replace(offset=offset, time=as_of))
             return f"replaying {self._topics.predictions}[{self._partition}]: at {offset:,} of {self._end:,}"
+        if self._tail.left:
+            if inputs := self._tail.step():
+                self._screen(inputs.latest())
+                self._catalog.commit(bookmark)
+            return f"reading {self._topics.offers}[{self._partition}] again: {self._tail.left:,} to go"
         self._stop_reading()
         behind = self._labels_end - self._context.learner.position
         return f"learning labels: {behind:,} to go" if behind > 0 else ""
@@ -104,10 +121,8 @@ class Shard:
         """Apply input records for offers of this partition."""
         offers = arrived.latest()
         batch.outcomes["outdated"] += arrived.size - offers.size
-        stored, facts = self._catalog.states(offers.keys.tolist()), offers.facts
-        arrivals = screen(stored, digests(offers.bodies), facts["time"], facts["deleted"])
+        stored, arrivals = self._screen(offers)
         batch.outcomes.update({name: int(rows.sum()) for name, rows in arrivals._asdict().items()})
-        self._confirm(offers, stored, arrivals.unchanged & (facts["time"] > stored["time"]))
         fresh = arrivals.new | arrivals.changed | arrivals.deleted
         self._settle(offers.take(fresh), stored[fresh], batch)
 
@@ -150,13 +165,15 @@ class Shard:
             run(self._topics.review, writes.close_task),
         ]
 
-    def _confirm(self, offers: Offers, stored: States, rows: Mask) -> None:
-        """Note the newer time of a re-send, so that a delayed update from before it is ignored."""
-        if rows.any():
-            before = stored[rows]
-            after = before.copy()
-            after["time"] = offers.facts["time"][rows]
-            self._catalog.stage(offers.take(rows), before, after)
+    def _screen(self, offers: Offers) -> tuple[States, Arrivals]:
+        """Also notes the newer time of a re-send, so that a delayed update from before it is ignored."""
+        stored, facts = self._catalog.states(offers.keys.tolist()), offers.facts
+        arrivals = screen(stored, digests(offers.bodies), facts["time"], facts["deleted"])
+        if (resent := arrivals.unchanged & (facts["time"] > stored["time"])).any():
+            after = stored[resent]
+            after["time"] = facts["time"][resent]
+            self._catalog.stage(offers.take(resent), stored[resent], after)
+        return stored, arrivals
 
     def _usable(self, bookmark: Bookmark, start: int, end: int) -> bool:
         if (bookmark.topic_id, bookmark.format) != (self._context.predictions.id, FORMAT):
@@ -166,6 +183,7 @@ class Shard:
         return start <= bookmark.offset <= end and (fresh or missed_nothing)
 
     def _stop_reading(self) -> None:
+        self._tail.close()
         if self._reader:
             self._reader.close()
             self._reader = None
