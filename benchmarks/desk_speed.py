@@ -29,12 +29,15 @@ from stream_topcat.local.services import start_command
 from stream_topcat.model import Model
 from stream_topcat.records import (
     Alternative,
+    Entry,
     Label,
+    Operation,
     Prediction,
     Reason,
     ReviewTask,
     Source,
     Status,
+    TaxonomyChange,
     offer_key,
 )
 from stream_topcat.settings import Settings
@@ -51,7 +54,7 @@ def fill(settings, publisher, catalogue, tasks):
     """Publish the labels, then a task and a prediction for each offer. Returns the offers and those two."""
     count, now = len(catalogue.paths) * LABELS_PER_CATEGORY, int(time.time() * 1000)
     labels = [Label(offer, path, source=Source.IMPORT, time=now) for offer, path in catalogue.labelled(count)]
-    publisher.publish(labels)
+    publisher.publish([TaxonomyChange(Operation.LOAD, entries=tuple(map(Entry, catalogue.paths))), *labels])
     model = Model()
     model.apply(labels)
     offers, records = [offer for offer, _ in catalogue.labelled(tasks, start=count)], []

@@ -7,13 +7,14 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
-from stream_topcat.desk.database import Database
+from stream_topcat.desk.database import AMONG, Database
 from stream_topcat.desk.titles import full_text_query, words
 from stream_topcat.records import Offer, Prediction, Verdict, offer_key
 
 HOUR = 3_600_000
 TALLIES = ("store", "category", "hour")
 
+_NARROW = 10_000
 _OFFER = TypeAdapter(Offer)
 _LISTING = "SELECT id, offer, category, state, confidence FROM"
 
@@ -73,17 +74,21 @@ class Catalogue:
         limit: int,
     ) -> list[Listing]:
         """Matching offers with an id below `before`, newest first."""
-        source, order = "offers", "id"
-        conditions: dict[str, Any] = {"store = ?": store, "state = ?": state}
+        filters = {"store = ?": store, "state = ?": state, "id < ?": before}
         if categories is not None:
-            conditions["category IN (SELECT value FROM json_each(?))"] = json.dumps(list(categories))
+            filters[f"category {AMONG}"] = json.dumps(list(categories))
+        given = {condition: value for condition, value in filters.items() if value}
+        where, values = " AND ".join(given) or "true", list(given.values())
+        query = f"{_LISTING} offers WHERE {where} ORDER BY id DESC LIMIT ?"
         if text.strip():
-            source, order = "offer_words CROSS JOIN offers ON id = offer_words.rowid", "offer_words.rowid"
-            conditions["offer_words MATCH ?"] = full_text_query(text) or '""'
-        conditions[f"{order} < ?"] = before
-        given = {condition: value for condition, value in conditions.items() if value}
-        query = f"{_LISTING} {source} WHERE {' AND '.join(given) or 'true'} ORDER BY {order} DESC LIMIT ?"
-        return [_listing(*row) for row in self._db.rows(query, *given.values(), limit)]
+            # Fetching each match to test it is slow if few pass, so a narrow filter's ids are listed first.
+            passing = f"SELECT id FROM offers WHERE {where}"
+            if self._db.value(f"SELECT count(*) FROM ({passing} LIMIT ?)", *values, _NARROW) < _NARROW:
+                where = f"+offer_words.rowid IN ({passing})"
+            query = f"""{_LISTING} offer_words CROSS JOIN offers ON id = offer_words.rowid
+                        WHERE {where} AND offer_words MATCH ? ORDER BY offer_words.rowid DESC LIMIT ?"""
+            values.append(full_text_query(text) or '""')
+        return [_listing(*row) for row in self._db.rows(query, *values, limit)]
 
     def find(self, store: str, offer_id: str) -> Listing | None:
         rows = self._db.rows(f"{_LISTING} offers WHERE key = ?", offer_key(store, offer_id))

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 SCHEMA = (files(__package__) / "schema.sql").read_text("utf-8")
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""Tests against a JSON list, which may be longer than SQLite's limit on parameters."""
 
 
 class Database:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from stream_topcat.desk.database import Database
+from stream_topcat.desk.database import AMONG, Database
 from stream_topcat.desk.ranking import Waiting
 from stream_topcat.desk.titles import short_hash, title_id
 from stream_topcat.records import Offer, Reason, ReviewTask
@@ -17,7 +17,6 @@ Decided = Callable[[Sequence[Offer]], Sequence[bool]]
 """Says of each offer whether an editor's label stands for it."""
 
 _TASK = TypeAdapter(ReviewTask, config={"ser_json_inf_nan": "constants"})
-_AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 class Kind(StrEnum):
@@ -57,7 +56,7 @@ class Tasks:
     def recheck(self, titles: Collection[str], decided: Decided, *, answered_too: bool) -> set[int]:
         """Ask again whether the tasks with these titles are answered. Returns their cards."""
         select = "SELECT key, card, task FROM tasks WHERE kind != 'suspect' AND"
-        rows = self._db.rows(f"{select} title_id {_AMONG}", json.dumps([title_id(t) for t in titles]))
+        rows = self._db.rows(f"{select} title_id {AMONG}", json.dumps([title_id(t) for t in titles]))
         rows += self._db.rows(f"{select} answered") if answered_too else []
         answered = decided([_TASK.validate_json(task).offer for _, _, task in rows])
         flags = [(flag, row[0]) for flag, row in zip(answered, rows, strict=True)]
@@ -68,7 +67,7 @@ class Tasks:
         """These cards, or all, as the ranking sees them. Audits are not ranked."""
         rows = self._db.rows(
             f"""SELECT card, title, store, count(*), category, confidence, min(opened_at) FROM tasks
-                WHERE NOT answered AND kind != 'audit' {"" if cards is None else f"AND card {_AMONG}"}
+                WHERE NOT answered AND kind != 'audit' {"" if cards is None else f"AND card {AMONG}"}
                 GROUP BY card""",
             *([] if cards is None else [json.dumps(list(cards))]),
         )
@@ -91,7 +90,7 @@ class Tasks:
         """Cards are hashes, so their order is a shuffle."""
         return self._db.column(
             f"""SELECT card FROM tasks INDEXED BY audits
-                WHERE kind = 'audit' AND NOT answered AND card NOT {_AMONG} ORDER BY card LIMIT ?""",
+                WHERE kind = 'audit' AND NOT answered AND card NOT {AMONG} ORDER BY card LIMIT ?""",
             json.dumps(list(without)),
             limit,
         )
@@ -100,7 +99,7 @@ class Tasks:
         """The cards whose first suggestion is this category, likeliest first."""
         return self._db.column(
             f"""SELECT DISTINCT card FROM tasks
-                WHERE kind = 'review' AND NOT answered AND category = ? AND card NOT {_AMONG}
+                WHERE kind = 'review' AND NOT answered AND category = ? AND card NOT {AMONG}
                 ORDER BY confidence DESC LIMIT ?""",
             category,
             json.dumps(list(without)),

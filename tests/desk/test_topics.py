@@ -128,6 +128,8 @@ def test_search_and_counts_follow_retitles_and_deletes_in_any_script(predict, si
     for query in ["old", "gone", "壺水", '"', "\0("]:
         assert "No offer matches" in editor.page("/catalogue", q=query)
     assert "Torch" not in editor.page("/catalogue", state="review", path="Kettles", store="shop-a")
+    assert re.findall("Torch|New Name", editor.page("/catalogue", q="sku", state="review")) == ["New Name"]
+    assert re.findall("Torch|New Name", editor.page("/catalogue", q="sku", before=2)) == ["Torch"]
 
 
 @pytest.mark.parametrize("harm", ["none", "cache deleted", "cache damaged", "snapshot deleted"])
