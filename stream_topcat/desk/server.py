@@ -77,6 +77,7 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
         raise TopcatError(
-            f"cannot listen on {host}:{port} ({error.strerror}); choose another --desk-port"
+            f"cannot listen on {host}:{port} ({reason}); check --desk-host and --desk-port"
         ) from None

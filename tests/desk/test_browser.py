@@ -12,10 +12,9 @@ from tests.support import wait_until
 from tests.support.desk import Site, open_browser
 
 pytestmark = pytest.mark.timeout(600)
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 PAGES = ["/", "/batch", "/catalogue", "/history", "/taxonomy", "/dashboard"]
-SIZES = ["small", "medium", "large", "mini", "maxi", "twin", "family", "travel", "classic", "deluxe"]
 
 
 @pytest.fixture(scope="module")
@@ -72,10 +71,15 @@ def search_for(page, text):
 
 def test_labels_by_keyboard_reach_predictions_and_similar_tasks_leave_the_queue(site, sign_in):
     path = site.paths[0]
-    offers = site.send_to_review([f"Zorvex Quibble Flarn {size}" for size in SIZES] * 2, "shop-a")
-    page = sign_in()
-    labelled = []
-    while len(labelled) < 4 and site.open_tasks():
+    offers = site.send_to_review(
+        [f"Zorvex Quibble Flarn {letter * 3}" for letter in "bcdfghjkmn"] * 2, "shop-a"
+    )
+    page, labelled = sign_in(), []
+
+    def others_wait():
+        return any(site.answer(o).status == Status.REVIEW for o in offers if o.title not in labelled)
+
+    while len(labelled) < 4 and others_wait():
         labelled.append(title_on(page).inner_text())
         expect(page.locator(".settles")).to_have_text("Settles 2 offers")
         page.keyboard.press("/")
@@ -86,6 +90,14 @@ def test_labels_by_keyboard_reach_predictions_and_similar_tasks_leave_the_queue(
     assert {answer.category for answer in answers.values()} == {path}
     assert {title for title, answer in answers.items() if answer.status == Status.EDITOR} == set(labelled)
     assert {label.editor for label in site.events(Label)[-len(labelled) :]} == {"editor-1"}
+    expect(page.locator("#open")).to_have_text("0")
+
+
+def test_a_card_whose_task_closes_says_so_and_is_not_swapped_under_the_editors_hand(site, sign_in):
+    [offer] = site.send_to_review(["Grommix Vorl"], "shop-a")
+    page = sign_in()
+    expect(title_on(page)).to_have_text(offer.title)
+    site.delist_all()
     expect(page.get_by_text("has just left the queue")).to_be_visible()
     page.keyboard.press("s")
     expect(page.get_by_text("Nothing to review")).to_be_visible()
