@@ -12,7 +12,7 @@ import numpy as np
 
 from stream_topcat.jit import kernel, step
 from stream_topcat.model import evidence
-from stream_topcat.model.machine import Array, Record, f32
+from stream_topcat.model.machine import Array, Record, f32, i64
 from stream_topcat.model.shuffle import shuffled
 from stream_topcat.model.state import CANDIDATES, HIDDEN, INPUTS, Work
 
@@ -141,11 +141,11 @@ def _descend(
     for batch in range(batches):
         for index in order[batch * _BATCH : (batch + 1) * _BATCH]:
             example = examples[index]
-            n, kept = np.int64(example.candidates), example.inputs
+            n, kept = i64(example.candidates), example.inputs
             for place in range(n):
                 _standardise(kept[place * INPUTS :], scaling[0], scaling[1], work.inputs[place])
             combine(weights, work, n)
-            _add_gradient(weights, work, n, np.int64(example.truth), moments[0])
+            _add_gradient(weights, work, n, i64(example.truth), moments[0])
         rate = _RATE * (1 - batch / batches) * math.sqrt(1 - 0.99 ** (batch + 1))
         _adam(weights, start, moments, f32(rate), f32(_PULL * _PASSES / batches))
 

@@ -1,6 +1,8 @@
 """Decay by forward weights: a new label weighs 2^(t / half-life), so old counts need no update.
 
-Readers divide by the present weight. When it reaches 2, everything is halved, which floats do exactly.
+Readers divide by the unit, a typical weight among the labels held (Σw² / Σw), and not by the present weight.
+So new labels outvote old ones, but a model that gets few labels does not come to doubt what it knows.
+When the present weight reaches 2, everything is halved, which floats do exactly.
 """
 
 from stream_topcat.jit import step
@@ -9,31 +11,47 @@ from stream_topcat.model.state import State
 from stream_topcat.model.tables import halved_rows
 
 DAY_MS = 86_400_000
-_MOST_FORGOTTEN = 4.0
-"""In labels, for one new label: the model cannot forget much faster than it is taught."""
-_LEAST_MASS = 64.0
-_LATE_MS = 30 * DAY_MS
+_EARLIEST, _LATEST = 10**11, 10**13
+"""1973 and 2286. Outside them a time is missing, or is in seconds or microseconds."""
+_NEAR_MS = 30 * DAY_MS
+_STRAYS_TO_FOLLOW = 16
+_MOST_HALF_LIVES = 1 / 16
 
 
 @step
 def advance(state: State, time: int) -> None:
-    """Move the clock to a label's time, but by no more than a day. A time of 0 is unknown."""
+    """Move the clock to a label's time, decaying by at most a day and a sixteenth of a half-life.
+
+    A time far from the clock is ignored. When many in a row are, the clock joins them and nothing decays.
+    """
     meter = state.meter[0]
-    if time <= 0:
+    if not _EARLIEST < time < _LATEST:
         return
-    if meter.time and time > meter.time:
-        half_lives = min(time - meter.time, DAY_MS) / state.recipe[0].half_life_ms
-        meter.weight *= 2.0 ** min(half_lives, _MOST_FORGOTTEN / max(meter.mass / meter.weight, _LEAST_MASS))
-    # Labels come a little out of order, but one from the far future must not stop the clock for good.
-    if time > meter.time or time < meter.time - _LATE_MS:
+    if abs(time - meter.time) > _NEAR_MS:
+        meter.strays += 1
+        if meter.time == 0 or meter.strays >= _STRAYS_TO_FOLLOW:
+            meter.time, meter.strays = time, 0
+        return
+    meter.strays = 0
+    if time > meter.time:
+        meter.weight *= 2.0 ** min(
+            min(time - meter.time, DAY_MS) / state.recipe[0].half_life_ms, _MOST_HALF_LIVES
+        )
         meter.time = time
+
+
+@step
+def update_unit(state: State, added: float) -> None:
+    """After a label of this weight has been counted."""
+    meter = state.meter[0]
+    meter.unit += (meter.weight - meter.unit) * min(added / meter.mass, 1.0)
 
 
 def halved(state: State, labels: Array) -> State:
     """Halve every weight, and drop the cells that have faded."""
     state = halved_rows(state)
     for array, names in (
-        (state.meter, ("mass", "weight")),
+        (state.meter, ("mass", "weight", "unit")),
         (state.columns, ("mass", "priced_mass", "price_sum", "price_squares", "newest_weight")),
         (labels, ("weight", "steps")),
     ):

@@ -27,6 +27,7 @@ _ITERATIONS = 15
 _SHARPNESS = 5.0
 _NAME_WEIGHT = 2.0
 _OLD_TITLES_WEIGHT = 0.5
+_CONTRAST_WEIGHT = 3.0
 _IDF_POWER = 0.25
 """Low, because a rare word in ten labels is seldom seen again: the common ones carry over."""
 
@@ -82,13 +83,15 @@ class Divider:
         owners, *given = memory.features(memory.ledger.texts.take(np.concatenate(labelled)))
         taught = [np.append(*parts) for parts in zip(named, (owners + len(names), *given), strict=True)]
         untaught = memory.features(memory.ledger.texts.take(old))
-        heirs = np.eye(len(names)) - 1 / len(names)
-        targets = np.vstack([_NAME_WEIGHT * heirs, heirs.repeat(self.sizes, axis=0)])
+        heirs = np.vstack([np.eye(len(names)), np.eye(len(names)).repeat(self.sizes, axis=0)])
         self._keys, counts = np.unique(np.append(taught[1], untaught[1]), return_counts=True)
-        titles = len(targets) + len(old)
-        self._idf = (1 + np.log((titles + 1) / (1 + np.append(counts, 0).clip(max=titles)))) ** _IDF_POWER
+        titles = len(heirs) + len(old)
+        self._scales = (1 + np.log((titles + 1) / (1 + np.append(counts, 0).clip(max=titles)))) ** _IDF_POWER
+        self._scales *= 1 + _CONTRAST_WEIGHT * _contrast(self._vectors(len(heirs), *taught), heirs) ** 2
+        targets = heirs - 1 / len(names)
+        targets[: len(names)] *= _NAME_WEIGHT
         family = self._vectors(len(old), *untaught)
-        self._weights = _SHARPNESS * _fit(self._vectors(len(targets), *taught), family, targets)
+        self._weights = _SHARPNESS * _fit(self._vectors(len(heirs), *taught), family, targets)
         self._bias = _size_correction(family.times(self._weights), self.sizes + 1.0)
 
     def shares(self, offers: OfferColumns) -> Array:
@@ -100,10 +103,16 @@ class Divider:
         """Unknown features share a last column, whose weight stays 0."""
         columns = np.searchsorted(self._keys, keys)
         columns[self._keys.take(columns, mode="clip") != keys] = len(self._keys)
-        values = self._idf[columns] * _EMPHASIS[tables]
+        values = self._scales[columns] * _EMPHASIS[tables]
         return _Sparse(
-            owners, columns, values / np.sqrt(np.bincount(owners, values**2))[owners], (n, len(self._idf))
+            owners, columns, values / np.sqrt(np.bincount(owners, values**2))[owners], (n, len(self._scales))
         )
+
+
+def _contrast(taught: _Sparse, heirs: Array) -> Array:
+    """For each feature, how far apart the heirs' rates of using it are. Often one word decides a split."""
+    presence = taught._replace(values=np.ones(len(taught.values)))
+    return np.ptp(presence.transposed().times(heirs / (heirs.sum(axis=0) + 2)).clip(max=1), axis=1)
 
 
 def _fit(taught: _Sparse, old: _Sparse, targets: Array) -> Array:

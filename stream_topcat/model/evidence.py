@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_topcat.jit import step
 from stream_topcat.model import state as t
-from stream_topcat.model.machine import Array, Key, Record, f32, rough_log2, u64
+from stream_topcat.model.machine import Array, Key, Record, f32, i64, rough_log2, u32, u64
 from stream_topcat.model.state import (
     CANDIDATES,
     INPUTS,
@@ -50,7 +50,7 @@ def weigh(state: State, features: Array) -> float:
     be taken back exactly however the counts have moved.
     """
     look_up(state, features)
-    per_label = f32(1 / state.meter[0].weight)
+    per_label = f32(1 / state.meter[0].unit)
     everything = rough_log2(f32(state.meter[0].mass) * per_label + f32(2)) + f32(1)
     squares = f32(1e-6)
     for feature in features:
@@ -73,19 +73,19 @@ def tally(state: State, work: Work, features: Array) -> int:
 
     Returns how many columns are in `work.touched`.
     """
-    tallies, touched, n = work.tallies, work.touched, np.uint32(0)
-    share = f32(1 / (state.meter[0].weight * len(features)))
+    tallies, touched, n = work.tallies, work.touched, u32(0)
+    share = f32(1 / (state.meter[0].unit * len(features)))
     for feature in features:
         vote, gain = share / (feature.total + _SMOOTHING), feature.gain
         for cell in row_of(state, feature):
             column, count, step = cell.column, cell.count, cell.step
             found = tallies[column]
             touched[n] = column
-            n = np.uint32(n + (found.place == 0))
+            n = u32(n + (found.place == 0))
             found.place = -1
             found.vote += vote * count
             found.score += gain * step
-    return np.int64(n)
+    return i64(n)
 
 
 @step
@@ -128,25 +128,23 @@ def _table_inputs(state: State, work: Work, features: Array, n: int) -> None:
     for feature in features:
         sizes[feature.table] += f32(1)
     for place in range(n):
-        rarity[place] = (meter.mass + meter.weight) / (
-            state.columns[work.candidates[place]].mass + meter.weight
-        )
+        rarity[place] = (meter.mass + meter.unit) / (state.columns[work.candidates[place]].mass + meter.unit)
     for feature in features:
         if feature.table >= PRIOR:
             break
         # Gathering the candidates' cells first spares a branch that could not be predicted.
-        row, hits = row_of(state, feature), np.uint32(0)
+        row, hits = row_of(state, feature), u32(0)
         for i in range(feature.length):
             work.hits[hits] = i
-            hits = np.uint32(hits + (work.tallies[row[i].column].place > 0))
+            hits = u32(hits + (work.tallies[row[i].column].place > 0))
         share, per_count = (
             f32(1) / sizes[feature.table],
-            f32(1) / (f32(meter.weight) * (feature.total + _SMOOTHING)),
+            f32(1) / (f32(meter.unit) * (feature.total + _SMOOTHING)),
         )
-        at, gain = np.uint32(STATISTICS * feature.table), feature.gain
+        at, gain = u32(STATISTICS * feature.table), feature.gain
         for hit in range(hits):
             cell = row[work.hits[hit]]
-            place = np.uint32(work.tallies[cell.column].place - 1)
+            place = u32(work.tallies[cell.column].place - 1)
             p, step, own = cell.count * per_count, cell.step, inputs[place, at:]
             lift = rough_log2(f32(1) + p * rarity[place])
             own[MEAN] += f32(2) * share * p
@@ -171,10 +169,10 @@ def mark_of(key: Key) -> int:
 
 @step
 def _name_inputs(column: Record, marks: Array, inputs: Array) -> None:
-    """For each part of the name, the idf of the features that the offer shares, over the root of their number."""
+    """For each part of the name, the idf of the features that the offer shares, over √(their number)."""
     start = 0
     for part in range(NAME_PARTS):
-        end, idf, shared = np.int64(column.name_ends[part]), 0, 0
+        end, idf, shared = i64(column.name_ends[part]), 0, 0
         for i in range(start, end):
             idf += marks[column.name[i]]
             shared += marks[column.name[i]] > 0
@@ -216,19 +214,19 @@ def describe(state: State, work: Work, words: int, features: Array, price: float
     _table_inputs(state, work, features, n)
     for feature in features:
         work.marks[mark_of(feature.key)] = 1 + max(feature.idf, f32(0)) * f32(4)
-    weight = state.meter[0].weight
+    unit = state.meter[0].unit
     known_words, known_features = known_share(features[:words]), known_share(features)
     log_price = math.log2(price) if price else 0.0
     for place in range(n):
         column, inputs = state.columns[work.candidates[place]], work.inputs[place]
         _rival_inputs(state, work, place, n)
-        size = max(column.mass, 0) / weight + 1
+        size = max(column.mass, 0) / unit + 1
         inputs[SIZE], inputs[SMALLNESS] = rough_log2(size) / 6, 1 / size
         inputs[KNOWN_WORDS], inputs[KNOWN_FEATURES] = known_words, known_features
         inputs[LENGTH] = rough_log2(words + 1) / 4
         if price and column.priced_mass > TRACE:
             distance, variance = price_spread(
-                column, log_price, 0.05 + 2 * weight / (column.priced_mass + weight)
+                column, log_price, 0.05 + 2 * unit / (column.priced_mass + unit)
             )
             inputs[PRICED], inputs[PRICE_FIT] = 1, -(min(distance, 16.0) + 0.7 * rough_log2(variance)) / 6
         _name_inputs(column, work.marks, inputs)

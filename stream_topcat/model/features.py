@@ -2,13 +2,11 @@
 
 import math
 
-import numpy as np
-
 from stream_topcat import columns as fields
 from stream_topcat.columns import OfferColumns
 from stream_topcat.jit import kernel, step, view
 from stream_topcat.model import state as t
-from stream_topcat.model.machine import Array, Key, mix, mix_all, u64
+from stream_topcat.model.machine import Array, Key, i64, mix, mix_all, u64
 from stream_topcat.model.state import MAX_CHARS, State, Work
 from stream_topcat.model.text import (
     CODE_BITS,
@@ -35,7 +33,7 @@ def text_of(offers: OfferColumns, offer: int, field: int) -> Array:
 @step
 def _decode(text: Array, at: int) -> tuple[int, int]:
     """The UTF-8 code point that starts here, and where the next one starts."""
-    code, end = np.int64(text[at]), at + 1
+    code, end = i64(text[at]), at + 1
     if code >= 0x80:
         more = 1 + (code >= 0xE0) + (code >= 0xF0)
         code, end = code & 0x3F >> more, min(end + more, len(text))
@@ -51,7 +49,7 @@ def _fold(text: Array, folding: Array, symbols: Array) -> int:
     A gap is a pause if it has punctuation beside a space, as in "tea - green" but not "t-shirt".
     """
     symbols[0] = gap = _BLANK
-    at, n = np.int64(0), 1
+    at, n = i64(0), 1
     while at < len(text) and n < MAX_CHARS:
         code, at = _decode(text, at)
         if code < FOLDED_CODES:
@@ -109,25 +107,25 @@ def _put(state: State, features: Array, n: int, table: int, key: Key) -> int:
 
 @step
 def _word_features(state: State, words: Array, features: Array) -> int:
-    n = np.int64(0)
+    n = i64(0)
     for word in words:
-        n = _put(state, features, n, np.int64(t.WORD), word.key)
+        n = _put(state, features, n, i64(t.WORD), word.key)
     for i, word in enumerate(words):
         n = _put(state, features, n, t.FIRST + min(i // state.recipe[0].alpha, 2), word.key)
         if word.kind == LETTER:
-            n = _put(state, features, n, np.int64(t.PREFIX), word.prefix)
+            n = _put(state, features, n, i64(t.PREFIX), word.prefix)
         if i and DIGIT in (word.kind, words[i - 1].kind):
-            n = _put(state, features, n, np.int64(t.SHAPE), mix(words[i - 1].prefix, word.prefix))
+            n = _put(state, features, n, i64(t.SHAPE), mix(words[i - 1].prefix, word.prefix))
         if word.kind != DIGIT and (word.pause or i + 1 == len(words) or words[i + 1].kind == DIGIT):
-            n = _put(state, features, n, np.int64(t.CLAUSE), word.key)
+            n = _put(state, features, n, i64(t.CLAUSE), word.key)
         if i:
-            n = _put(state, features, n, np.int64(t.BIGRAM), mix(words[i - 1].key, word.key))
+            n = _put(state, features, n, i64(t.BIGRAM), mix(words[i - 1].key, word.key))
     if len(words):
         last = 0
         while last + 1 < len(words) and not words[last].pause:
             last += 1
-        n = _put(state, features, n, np.int64(t.OPENING), words[0].prefix)
-        n = _put(state, features, n, np.int64(t.CLOSING), words[last].prefix)
+        n = _put(state, features, n, i64(t.OPENING), words[0].prefix)
+        n = _put(state, features, n, i64(t.CLOSING), words[last].prefix)
     return n
 
 
@@ -140,7 +138,7 @@ def _pair_features(state: State, words: Array, features: Array, n: int) -> int:
             paired += 1
             for other in words[:i]:
                 if other.kind == LETTER:
-                    n = _put(state, features, n, np.int64(t.PAIR), word.prefix + other.prefix)
+                    n = _put(state, features, n, i64(t.PAIR), word.prefix + other.prefix)
     return n
 
 
@@ -151,23 +149,23 @@ def _gram_features(state: State, symbols: Array, features: Array, n: int) -> int
         if symbols[i - 1] != _BLANK and symbols[i - 2] != _BLANK:
             three = symbols[i] << 2 * SYMBOL_BITS | symbols[i - 1] << SYMBOL_BITS | symbols[i - 2]
             fourth = 0 if symbols[i] >> CODE_BITS == IDEOGRAPH else symbols[i - 3]
-            n = _put(state, features, n, np.int64(t.GRAM), mix(u64(three), fourth))
+            n = _put(state, features, n, i64(t.GRAM), mix(u64(three), fourth))
     return n
 
 
 @step
 def _context_features(state: State, work: Work, offers: OfferColumns, offer: int, hidden: int, n: int) -> int:
-    store = text_of(offers, offer, np.int64(fields.STORE))
+    store = text_of(offers, offer, i64(fields.STORE))
     store_key = mix_all(u64(0), store)
     has_store = len(store) > 0 and not hidden & 1 << t.STORE
     if has_store:
-        n = _put(state, work.features, n, np.int64(t.STORE), store_key)
+        n = _put(state, work.features, n, i64(t.STORE), store_key)
     price = price_of(offers, offer, hidden)
     if price:
-        half_octave = np.int64(math.floor(2 * math.log2(price)))
-        n = _put(state, work.features, n, np.int64(t.PRICE), u64(half_octave))
+        half_octave = i64(math.floor(2 * math.log2(price)))
+        n = _put(state, work.features, n, i64(t.PRICE), u64(half_octave))
         if has_store:
-            n = _put(state, work.features, n, np.int64(t.STORE_PRICE), mix(store_key, half_octave))
+            n = _put(state, work.features, n, i64(t.STORE_PRICE), mix(store_key, half_octave))
     for table, field in ((t.BRAND, fields.BRAND), (t.STORE_CATEGORY, fields.STORE_CATEGORY)):
         symbols = work.symbols[: _fold(text_of(offers, offer, field), state.folding, work.symbols)]
         if len(symbols) > 1 and not hidden & 1 << table:
@@ -184,7 +182,7 @@ def price_of(offers: OfferColumns, offer: int, hidden: int) -> float:
 
 @step
 def _extract(state: State, work: Work, offers: OfferColumns, offer: int, hidden: int) -> tuple[int, int]:
-    title = text_of(offers, offer, np.int64(fields.TITLE))
+    title = text_of(offers, offer, i64(fields.TITLE))
     symbols = work.symbols[: _fold(title, state.folding, work.symbols)]
     whole = mix_all(u64(0), symbols)
     words = work.words[: _cut(symbols, work.words, not state.recipe[0].paper)]
@@ -192,8 +190,8 @@ def _extract(state: State, work: Work, offers: OfferColumns, offer: int, hidden:
     n = _pair_features(state, words, work.features, n)
     n = _gram_features(state, symbols, work.features, n)
     n = _context_features(state, work, offers, offer, hidden, n)
-    n = _put(state, work.features, n, np.int64(t.PRIOR), u64(0))
-    n = _put(state, work.features, n, np.int64(t.TITLE), whole)
+    n = _put(state, work.features, n, i64(t.PRIOR), u64(0))
+    n = _put(state, work.features, n, i64(t.TITLE), whole)
     return len(words), n
 
 
@@ -213,7 +211,7 @@ def list_features(
 ) -> int:
     n = 0
     for offer in range(len(offers.prices)):
-        for feature in extract(state, work, offers, offer, np.int64(0))[1]:
+        for feature in extract(state, work, offers, offer, i64(0))[1]:
             owners[n], keys[n], tables[n] = offer, feature.key, feature.table
             n += 1
     return n

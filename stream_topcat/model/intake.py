@@ -24,7 +24,7 @@ from stream_topcat.records import (
 
 _APPLIED, _REPEAT = Outcome(True), Outcome(False)
 _FULL_WEIGHT_LABELS = 20
-"""The k-th label of one bulk action weighs this over k, at most 1, so that the action cannot swamp the tables."""
+"""The k-th label of a bulk action weighs this over k, at most 1, so that it cannot swamp the tables."""
 _ACTIONS_KEPT = 1_000
 _GIVEN = ("time", "category", "editor", "weight", "source", "verdict", "audited", "confidence", "right")
 

@@ -11,7 +11,7 @@ import numpy as np
 from stream_topcat.columns import OFFER_ID, STORE, TEXT_FIELDS, TITLE, OfferColumns
 from stream_topcat.jit import kernel, step
 from stream_topcat.model.features import text_of
-from stream_topcat.model.machine import Array, Key, mix, mix_all, u64
+from stream_topcat.model.machine import Array, Key, i64, mix, mix_all, u64
 from stream_topcat.model.state import RIVALS
 from stream_topcat.model.tables import find
 from stream_topcat.records import Source, Status, Verdict
@@ -76,7 +76,7 @@ def _keys(offers: OfferColumns, offer: int) -> tuple[Key, Key]:
 def _newest(ledger: Ledger, key: Key, chain: int) -> int:
     """The chain's newest row that is not retracted, or -1."""
     link = find(ledger.links, key)
-    row = np.int64(link.row if link.key else -1)
+    row = i64(link.row if link.key else -1)
     while row >= 0 and ledger.labels[row].retracted:
         row = ledger.labels[row].earlier[chain]
     return row
@@ -101,12 +101,12 @@ def enter(ledger: Ledger, row: int) -> None:
     """Make a new row findable."""
     label = ledger.labels[row]
     own, title = _keys(ledger.texts, row)
-    imported = np.int64(label.source == IMPORT)
+    imported = i64(label.source == IMPORT)
     _push(ledger, mix_all(u64(2), text_of(ledger.texts, row, LABEL_ID)), row)
     if not _stands_alone(ledger, row):
         label.earlier[SAME_OFFER] = _push(ledger, mix(own, imported), row)
     label.earlier[SAME_TITLE] = _push(ledger, mix(title, imported), row)
-    label.earlier[SAME_CATEGORY] = _push(ledger, mix(u64(3), np.int64(label.category)), row)
+    label.earlier[SAME_CATEGORY] = _push(ledger, mix(u64(3), i64(label.category)), row)
 
 
 @step
@@ -115,8 +115,8 @@ def in_force(ledger: Ledger, row: int) -> int:
     if _stands_alone(ledger, row):
         return -1 if ledger.labels[row].retracted else row
     own = _keys(ledger.texts, row)[0]
-    editors = _newest(ledger, mix(own, np.int64(0)), np.int64(SAME_OFFER))
-    return editors if editors >= 0 else _newest(ledger, mix(own, np.int64(1)), np.int64(SAME_OFFER))
+    editors = _newest(ledger, mix(own, i64(0)), i64(SAME_OFFER))
+    return editors if editors >= 0 else _newest(ledger, mix(own, i64(1)), i64(SAME_OFFER))
 
 
 @kernel
@@ -146,7 +146,7 @@ def find_ids(links: Array, data: Array, spans: Array, rows: Array) -> None:
 @kernel
 def rows_of_category(ledger: Ledger, category: int, rows: Array) -> None:
     """Fill `rows` from its end with the category's counted labels."""
-    row, n = _newest(ledger, mix(u64(3), category), np.int64(SAME_CATEGORY)), len(rows)
+    row, n = _newest(ledger, mix(u64(3), category), i64(SAME_CATEGORY)), len(rows)
     while row >= 0 and n:
         if ledger.labels[row].counted:
             n -= 1

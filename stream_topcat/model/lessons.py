@@ -6,11 +6,11 @@ import numpy as np
 
 from stream_topcat.jit import kernel, step
 from stream_topcat.model.combiner import keep
-from stream_topcat.model.decay import advance
+from stream_topcat.model.decay import advance, update_unit
 from stream_topcat.model.evidence import EMPHASIS, TRACE, clear, shortlist, tally, weigh
 from stream_topcat.model.features import extract, price_of
 from stream_topcat.model.ledger import EDITOR, Ledger, enter, in_force
-from stream_topcat.model.machine import Array, Record, f32, mix, u64
+from stream_topcat.model.machine import Array, Record, f32, i64, mix, u64
 from stream_topcat.model.scoring import assess
 from stream_topcat.model.state import FOUNDERS, RIVALS, STORE, TITLE, State, Work
 from stream_topcat.model.tables import add, find, has_room, row_of
@@ -18,7 +18,7 @@ from stream_topcat.model.tables import add, find, has_room, row_of
 EXAMPLES = 32_768
 """The combiner's store of examples."""
 _REVIEW_PLACES = EXAMPLES // 4
-"""Once it is full, review labels replace examples only in this part, so hard cases cannot crowd out the rest."""
+"""Once it is full, editors' labels replace only this part, so hard cases cannot crowd out the rest."""
 _STEP_RATE, _LEAST_STEP, _LARGEST_STEP = 0.4, 0.08, 0.5
 _OFTEN_SEEN = 8.0
 
@@ -37,7 +37,7 @@ def _shift_title(state: State, features: Array, sign: float) -> None:
             if feature.table < STORE:
                 step = sign * cell.step if _stepped(feature) else f32(0)
                 if cell.count or step:
-                    add(state, feature.key, np.int64(cell.column), sign * cell.count, step)
+                    add(state, feature.key, i64(cell.column), sign * cell.count, step)
 
 
 @step
@@ -48,10 +48,10 @@ def _count(state: State, features: Array, label: Record, price: float, sign: flo
         own_step += sign * label.steps[i]
     for feature in features:
         stepped = _stepped(feature)
-        add(state, feature.key, np.int64(label.column), weight, own_step if stepped else f32(0))
+        add(state, feature.key, i64(label.column), weight, own_step if stepped else f32(0))
         for i in range(RIVALS):
             if stepped and label.steps[i]:
-                add(state, feature.key, np.int64(label.rivals[i]), f32(0), -sign * label.steps[i])
+                add(state, feature.key, i64(label.rivals[i]), f32(0), -sign * label.steps[i])
     column = state.columns[label.column]
     state.meter[0].mass = max(state.meter[0].mass + weight, 0.0)
     column.mass = max(column.mass + weight, 0.0)
@@ -68,15 +68,15 @@ def _count(state: State, features: Array, label: Record, price: float, sign: flo
 @step
 def _set_counted(state: State, work: Work, ledger: Ledger, row: int, counted: bool) -> None:
     if row >= 0 and ledger.labels[row].category >= 0 and ledger.labels[row].counted != counted:
-        features = extract(state, work, ledger.texts, row, np.int64(0))[1]
-        price = price_of(ledger.texts, row, np.int64(0))
+        features = extract(state, work, ledger.texts, row, i64(0))[1]
+        price = price_of(ledger.texts, row, i64(0))
         _count(state, features, ledger.labels[row], price, f32(1 if counted else -1))
 
 
 @step
 def _choose_steps(state: State, work: Work, features: Array, label: Record) -> None:
     """A passive-aggressive step against each of the two best rivals that the truth leads by less than 1."""
-    norm = weigh(state, features)
+    scale = label.weight / state.meter[0].weight * state.meter[0].unit / weigh(state, features)
     touched = work.touched[: tally(state, work, features)]
     n = shortlist(state, work, touched)
     own, found = work.tallies[label.column].score, 0
@@ -85,16 +85,16 @@ def _choose_steps(state: State, work: Work, features: Array, label: Record) -> N
             size = min(_STEP_RATE * (1 - own + work.tallies[rival].score), _LARGEST_STEP)
             if size > _LEAST_STEP:
                 own += size
-                label.rivals[found], label.steps[found] = rival, size * label.weight / norm
+                label.rivals[found], label.steps[found] = rival, size * scale
             found += 1
     clear(work, touched)
 
 
 @step
 def _hidden_tables(row: int) -> int:
-    """Each kind of optional evidence is hidden from one label in eight, so that the model can do without it."""
+    """Each kind of optional evidence is hidden from one label in eight, to learn to do without it."""
     bits = mix(u64(row), 1)
-    return np.int64(bits >> u64(1) & bits >> u64(21) & bits >> u64(41))
+    return i64(bits >> u64(1) & bits >> u64(21) & bits >> u64(41))
 
 
 @step
@@ -104,12 +104,12 @@ def _repeats(state: State, title: Record, column: int) -> tuple[float, float]:
     for cell in row_of(state, slot):
         if cell.column == column:
             same = cell.count
-    return slot.total / state.meter[0].weight, same / state.meter[0].weight
+    return slot.total / state.meter[0].unit, same / state.meter[0].weight
 
 
 @step
 def _note_answer(work: Work, n: int, label: Record) -> int:
-    """Note what the model said, for the threshold and for finding splits. Returns the truth's place, or -1."""
+    """Note what the model said, for the threshold and for splits. Returns the truth's place, or -1."""
     truth, best, rival_probability = -1, 0, f32(0)
     for place in range(n):
         if work.probabilities[place] > work.probabilities[best]:
@@ -140,20 +140,21 @@ def _teach(state: State, work: Work, ledger: Ledger, row: int, examples: Array) 
     The combiner does not, because the steps of later labels still show that the title was there.
     """
     label, paper = ledger.labels[row], state.recipe[0].paper
-    features = extract(state, work, ledger.texts, row, np.int64(0))[1]
-    seen, same = _repeats(state, features[-1], np.int64(label.column))
+    features = extract(state, work, ledger.texts, row, i64(0))[1]
+    seen, same = _repeats(state, features[-1], i64(label.column))
     if seen < _OFTEN_SEEN:
         _shift_title(state, features, f32(-1))
         n, _ = assess(state, work, ledger.texts, row, 0 if paper else _hidden_tables(row))
         truth = _note_answer(work, n, label)
         if n and seen < TRACE and not paper:
             keep(work, n, truth, row, _next_example(state, label, examples))
-        features = extract(state, work, ledger.texts, row, np.int64(0))[1]
+        features = extract(state, work, ledger.texts, row, i64(0))[1]
         _shift_title(state, features, f32(1))
     if not paper:
         label.weight /= 1 + same  # n repeats weigh about √(2n)
         _choose_steps(state, work, features, label)
-    _count(state, features, label, price_of(ledger.texts, row, np.int64(0)), f32(1))
+    _count(state, features, label, price_of(ledger.texts, row, i64(0)), f32(1))
+    update_unit(state, label.weight)
 
 
 @step
@@ -179,7 +180,7 @@ def learn(state: State, work: Work, ledger: Ledger, examples: Array, row: int, s
             label.column = state.columns[label.category].host
             _note_arrival(state, state.columns[label.column], row)
         if in_force(ledger, row) == row:
-            _set_counted(state, work, ledger, -1 if replaced == row else replaced, np.bool_(False))
+            _set_counted(state, work, ledger, -1 if replaced == row else replaced, False)
             if label.category >= 0:
                 _teach(state, work, ledger, row, examples)
         row += 1

@@ -17,7 +17,11 @@ Record = Any
 Key = Any
 """An unsigned 64-bit hash."""
 
-f32, u64 = np.float32, np.uint64
+# Casts for kernels. `i64` also keeps a constant from being a type of its own, which would be compiled apart.
+f32: Any = np.float32
+i64: Any = np.int64
+u32: Any = np.uint32
+u64: Any = np.uint64
 
 
 @step

@@ -15,7 +15,7 @@ from stream_topcat.model.state import CELL, COLUMN, MAX_FEATURES, METER, SLOT, S
 from stream_topcat.model.text import folding_table
 
 _FIRST_FIT = 64
-_FIT_GROWTH = 1.4
+_FIT_GROWTH = 1.3
 _MOST_BETWEEN_FITS = 100_000
 
 
@@ -34,7 +34,7 @@ class Memory:
     @classmethod
     def empty(cls, recipe: Array) -> "Memory":
         meter = np.zeros(1, METER)
-        meter["weight"] = 1
+        meter["weight"] = meter["unit"] = 1
         slots, cells, columns = np.zeros(1, SLOT), np.zeros(1, CELL), np.zeros(0, COLUMN)
         state = State(recipe, meter, folding_table(), slots, cells, columns, combiner.starting_weights())
         return cls(state, book.new_ledger(), np.zeros(0, combiner.EXAMPLE))

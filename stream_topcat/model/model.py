@@ -66,7 +66,7 @@ class Model:
     def __init__(
         self,
         target_precision: float = 0.95,
-        half_life_days: float = 365.0,
+        half_life_days: float = 730.0,
         formula: Literal["combiner", "paper"] | PaperFormula = "combiner",
     ) -> None:
         if not (0 < target_precision < 1 and half_life_days > 0):
@@ -129,7 +129,7 @@ class Model:
         return outcomes
 
     def retract(self, label_id: str) -> int:
-        """Take one label back. A label that it had replaced stands again. Returns how many were taken back."""
+        """Take one label back, so that any that it replaced stands again. Returns 0 if it was already."""
         return len(self._retract(Retraction(label_id)).retracted)
 
     def retract_editor(self, editor: str, since: int | None = None, until: int | None = None) -> int:

@@ -11,7 +11,7 @@ from stream_topcat.model.machine import Array
 from stream_topcat.model.memory import Memory
 from stream_topcat.records import Offer
 
-# In the order of the combiner's inputs: whether it reads the parents' names, its tables, and its most features.
+# In the order of the combiner's inputs: whether the part is of the parents, its tables, and its room.
 _PARTS = (
     (False, (t.PREFIX,), 6),
     (False, (t.WORD, t.OPENING, t.CLOSING, t.CLAUSE, t.BIGRAM, t.GRAM), 34),

@@ -1,4 +1,4 @@
-"""What predicting needs beyond the tables. All of it follows from the labels, and is worked out when first needed."""
+"""What predicting needs beyond the tables. It all follows from the labels, and is worked out on demand."""
 
 import math
 

@@ -11,7 +11,7 @@ from stream_topcat.jit import step
 from stream_topcat.model import state as t
 from stream_topcat.model.combiner import softmax
 from stream_topcat.model.evidence import clear, price_spread, shortlist
-from stream_topcat.model.machine import Array, f32
+from stream_topcat.model.machine import Array, f32, i64
 from stream_topcat.model.state import State, Work
 from stream_topcat.model.tables import look_up, row_of
 
@@ -82,7 +82,7 @@ def _surprise(evidence: float) -> float:
 def assess_as_paper(state: State, work: Work, features: Array, price: float) -> int:
     """Rank by 1 - Π(1 - evidence), which is summed here as -log(1 - evidence)."""
     look_up(state, features)
-    used, touched = state.recipe[0].evidence, np.int64(0)
+    used, touched = state.recipe[0].evidence, i64(0)
     for table in (t.WORD, t.FIRST, t.SECOND, t.THIRD, t.STORE):
         if table != t.WORD and not used[table]:
             continue
@@ -95,7 +95,7 @@ def assess_as_paper(state: State, work: Work, features: Array, price: float) -> 
                 found.score += _surprise(math.exp(-price_spread(column, price, 1e-9)[0] / 2))
             found.vote = 0
     if not touched:
-        touched = _average(state, work, features, np.int64(t.PRIOR), touched)
+        touched = _average(state, work, features, i64(t.PRIOR), touched)
         for number in work.touched[:touched]:
             work.tallies[number].vote *= 1e-6  # with no evidence, only break the tie by size
     n = shortlist(state, work, work.touched[:touched])

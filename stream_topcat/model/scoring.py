@@ -1,4 +1,4 @@
-"""One offer's candidates and their probabilities. Predicting, learning and explaining all come through here."""
+"""An offer's candidates and their probabilities, for predicting, learning and explaining alike."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from stream_topcat.jit import kernel, step
 from stream_topcat.model.combiner import combine
 from stream_topcat.model.evidence import TRACE, clear, describe, shortlist, tally, weigh
 from stream_topcat.model.features import extract, price_of
-from stream_topcat.model.machine import Array
+from stream_topcat.model.machine import Array, i64
 from stream_topcat.model.paper import assess_as_paper
 from stream_topcat.model.state import CANDIDATES, State, Work
 from stream_topcat.model.text import DIGIT
@@ -50,7 +50,7 @@ def _assess_all(
     state: State, work: Work, offers: OfferColumns, categories: Array, probabilities: Array, readable: Array
 ) -> None:
     for offer in range(len(readable)):
-        n, readable[offer] = assess(state, work, offers, offer, np.int64(0))
+        n, readable[offer] = assess(state, work, offers, offer, i64(0))
         for place in range(CANDIDATES):
             categories[offer, place] = work.candidates[place] if place < n else -1
             probabilities[offer, place] = work.probabilities[place] if place < n else 0

@@ -62,7 +62,9 @@ METER = np.dtype(
         ("cells", "i8"),  # the end of the used part of `cells`
         ("mass", "f8"),
         ("weight", "f8"),  # the forward weight of a label given now
+        ("unit", "f8"),  # the weight that reads as one label
         ("time", "i8"),
+        ("strays", "i8"),  # labels in a row whose time was far from it
         ("vacant", "i8", (ROW_SIZES,)),  # for each size, how many of `vacancies` are waiting
         ("vacancies", "i8", (ROW_SIZES, VACANCIES)),  # the starts of rows that were left behind
         ("examples", "i8"),  # ever offered to the combiner's store

@@ -7,7 +7,7 @@ full row moves to the end of `cells`, with twice the room.
 import numpy as np
 
 from stream_topcat.jit import kernel, step, view
-from stream_topcat.model.machine import Array, Key, Record, f32, prefetch, u64
+from stream_topcat.model.machine import Array, Key, Record, f32, i64, prefetch, u64
 from stream_topcat.model.state import CELL, MAX_FEATURES, VACANCIES, State
 
 MAX_LOAD = 0.7
@@ -18,7 +18,7 @@ _NOTHING = 2.0**-6
 
 @step
 def home(slots: Array, key: Key) -> int:
-    return np.int64((key >> u64(32)) * u64(len(slots)) >> u64(32))
+    return i64((key >> u64(32)) * u64(len(slots)) >> u64(32))
 
 
 @step
@@ -79,7 +79,7 @@ def _size_for(length: int) -> int:
 @step
 def _move(state: State, slot: Record) -> None:
     """Give a full row twice the room, and leave its old place for the next row of that size."""
-    meter, size = state.meter[0], _size_for(np.int64(slot.length) + 1)
+    meter, size = state.meter[0], _size_for(i64(slot.length) + 1)
     if meter.vacant[size]:
         meter.vacant[size] -= 1
         start = meter.vacancies[size, meter.vacant[size]]
@@ -182,7 +182,7 @@ def _halve_rows(state: State, cells: Array) -> None:
         start = end
         for cell in row_of(state, slot):
             if _rank(cell.count, cell.step) > _NOTHING * state.columns[cell.column].newest_weight:
-                _write(cells[end], np.int64(cell.column), cell.count * f32(0.5), cell.step * f32(0.5))
+                _write(cells[end], i64(cell.column), cell.count * f32(0.5), cell.step * f32(0.5))
                 end += 1
             else:
                 slot.total -= cell.count

@@ -13,8 +13,7 @@ from stream_topcat.records import Status
 
 FLOOR = 0.5
 _LATEST = {IMPORT: 20_000, AUDIT: 2_000}
-_IMPORTS_WORTH = 500
-"""All imports together weigh as much as this many audits, so that audits take over."""
+_FEW_IMPORTS = 200
 _LEAST_ANSWERS = 30
 
 
@@ -42,22 +41,24 @@ class FairSample:
         return len(right), int(right.sum())
 
     def threshold(self, labels: Array, target: float) -> float:
-        """The lowest at which precision, less half a standard error, meets the target; else infinity."""
+        """The lowest that meets the target on the sample and that the audits do not refute, else infinity.
+
+        The first third of the imports met a younger model and is left out. The rest gives way to audits.
+        """
         imports, audits = self._rows[IMPORT], self._rows[AUDIT]
-        imports = imports[
-            max(min(len(imports) // 3, len(imports) - 200), 0) :
-        ]  # the first met a younger model
-        rows = np.concatenate([imports, audits])
-        weights = np.ones(len(rows))
-        weights[: len(imports)] = min(1, _IMPORTS_WORTH / max(len(imports), 1))
-        order = np.argsort(-labels["confidence"][rows], kind="stable")
-        confidences, right, weights = (
-            labels["confidence"][rows[order]],
-            labels["right"][rows[order]],
-            weights[order],
-        )
-        total = weights.cumsum()
-        precision, size = (weights * right).cumsum() / total, total**2 / (weights**2).cumsum()
-        met = (precision - target >= 0.5 * np.sqrt(target * (1 - target) / size)) & (size >= _LEAST_ANSWERS)
+        wanted = max(2 * len(imports) // 3, min(len(imports), _FEW_IMPORTS))
+        wanted = int(wanted * (1 - len(audits) / _LATEST[AUDIT]))
+        sample = labels[np.append(imports[len(imports) - wanted :], audits)]
+        sample = sample[np.argsort(-sample["confidence"], kind="stable")]
+        confidences, everything = sample["confidence"], np.ones(len(sample))
+        met = _standard_errors_above(target, sample["right"], everything) >= 0.5
+        met &= _standard_errors_above(target, sample["right"], sample["source"] == AUDIT) >= -2.5
+        met[: _LEAST_ANSWERS - 1] = False
         met[:-1] &= confidences[1:] < confidences[:-1]
         return max(float(confidences[met].min()), FLOOR) if met.any() else math.inf
+
+
+def _standard_errors_above(target: float, right: Array, chosen: Array) -> Array:
+    """For each start of the sample, how far the precision of its chosen answers lies above the target."""
+    answers = chosen.cumsum()
+    return ((right * chosen).cumsum() - target * answers) / np.sqrt(target * (1 - target) * answers.clip(10))
