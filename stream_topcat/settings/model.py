@@ -10,7 +10,7 @@ class ModelSettings(BaseModel):
         default=0.95, gt=0, lt=1, description="The share of `auto` answers that must be right."
     )
     half_life_days: float = Field(
-        default=365.0, gt=0, description="A label's weight halves in this time. `inf` switches decay off."
+        default=730.0, gt=0, description="A label's weight halves in this time. `inf` switches decay off."
     )
     formula: Literal["combiner", "paper"] = Field(
         default="combiner", description="`paper` scores with the noisy-or of the TopCat paper."
