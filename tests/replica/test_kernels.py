@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from stream_topcat.model import Model
 
 from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused
 from stream_topcat.local.catalogue import Catalogue
+from stream_topcat.model import Model
 from stream_topcat.records import Audited, Offer, Reason, Status, Verdict
 from stream_topcat.settings import Settings
 from stream_topcat.stream.codec import Codec
