@@ -15,7 +15,9 @@ from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+_compiler: Any = functools.partial(
+    numba.njit, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"}
+)
 
 
 @functools.cache
@@ -40,7 +42,7 @@ def kernel(function: F) -> F:
     config: Any = numba.config
     default, config.CACHE_DIR = config.CACHE_DIR, _cache_dir(Path(function.__code__.co_filename).parent)
     try:
-        compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+        compiled = _compiler(nogil=True)(function)
         compiled._cache = _Cache(function)
         return cast(F, compiled)
     finally:
@@ -49,14 +51,12 @@ def kernel(function: F) -> F:
 
 def step(function: F) -> F:
     """Compile a function that only kernels call. It counts no references, so it cannot allocate."""
-    return cast(
-        F, numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    )
+    return cast(F, _compiler(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
 
 
 def view(function: F) -> F:
     """Compile into its callers a function that returns a slice, which a step may not do."""
-    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+    return cast(F, _compiler(inline="always")(function))
 
 
 class _FirstCompile(event.Listener):

@@ -47,7 +47,7 @@ def rough_log2(x: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start loading `array[index]`, so that the cache misses of an offer's features overlap."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -59,3 +59,6 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp), generate
+
+
+prefetch: Any = _prefetch

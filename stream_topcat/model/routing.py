@@ -64,10 +64,11 @@ def _rank(rules: Rules, categories: Array, probabilities: Array, ranked: Array, 
 
 
 @step
-def _reason(rules: Rules, best: int, confidence: float, total: float, readable: bool) -> int:
+def _reason(rules: Rules, best: int, confidence: float, total: float, known_words: float) -> int:
     if best < 0:
         return _NO_EVIDENCE
-    if not readable:
+    # The threshold was measured on titles like those learned, so a mostly strange one must be surer.
+    if not known_words or (known_words < 0.5 and confidence < rules.target):
         return _UNKNOWN_WORDS
     if confidence < rules.split_bars[best]:
         return _SPLIT
@@ -100,14 +101,14 @@ def _route(rules: Rules, lists: Shortlists, scores: Scores) -> None:
         categories, probabilities = lists.categories[offer], lists.probabilities[offer]
         ranked, chances = scores.categories[offer], scores.probabilities[offer]
         total = _rank(rules, categories, probabilities, ranked, chances)
-        scores.reasons[offer] = _reason(rules, ranked[0], chances[0], total, lists.readable[offer])
-        if scores.reasons[offer] and ranked[0] >= 0 and lists.readable[offer] and rules.enabled:
+        scores.reasons[offer] = _reason(rules, ranked[0], chances[0], total, lists.known_words[offer])
+        if scores.reasons[offer] and ranked[0] >= 0 and lists.known_words[offer] and rules.enabled:
             sure = _sure_ancestor(rules, ranked[0], categories, probabilities)
             scores.ancestor_depths[offer], scores.ancestor_confidences[offer] = sure
 
 
 def route(rules: Rules, lists: Shortlists) -> Scores:
-    n = len(lists.readable)
+    n = len(lists.known_words)
     scores = Scores(
         np.empty((n, SUGGESTIONS), np.int32),
         np.empty((n, SUGGESTIONS), np.float32),

@@ -21,13 +21,13 @@ class Shortlists(NamedTuple):
     categories: Array
     """Padded with -1."""
     probabilities: Array
-    readable: Array
-    """Whether the title has a known word that is not just a number."""
+    known_words: Array
+    """The share of the title's words that are known, leaving out numbers."""
 
 
 @step
-def assess(state: State, work: Work, offers: OfferColumns, offer: int, hidden: int) -> tuple[int, bool]:
-    """Fill `work.candidates` and `work.probabilities`. Returns how many there are, and `readable`."""
+def assess(state: State, work: Work, offers: OfferColumns, offer: int, hidden: int) -> tuple[int, float]:
+    """Fill `work.candidates` and `work.probabilities`. Returns how many there are, and `known_words`."""
     words, features = extract(state, work, offers, offer, hidden)
     price = price_of(offers, offer, hidden)
     if state.recipe[0].paper:
@@ -39,18 +39,24 @@ def assess(state: State, work: Work, offers: OfferColumns, offer: int, hidden: i
         describe(state, work, len(words), features, price, n)
         clear(work, touched)
         combine(state.weights, work, n)
-    readable = False
+    known = spelled = 0
     for i in range(len(words)):
-        readable |= features[i].total > TRACE and words[i].kind != DIGIT
-    return n, readable
+        if words[i].kind != DIGIT:
+            known, spelled = known + (features[i].total > TRACE), spelled + 1
+    return n, known / max(spelled, 1)
 
 
 @kernel
 def _assess_all(
-    state: State, work: Work, offers: OfferColumns, categories: Array, probabilities: Array, readable: Array
+    state: State,
+    work: Work,
+    offers: OfferColumns,
+    categories: Array,
+    probabilities: Array,
+    known_words: Array,
 ) -> None:
-    for offer in range(len(readable)):
-        n, readable[offer] = assess(state, work, offers, offer, i64(0))
+    for offer in range(len(known_words)):
+        n, known_words[offer] = assess(state, work, offers, offer, i64(0))
         for place in range(CANDIDATES):
             categories[offer, place] = work.candidates[place] if place < n else -1
             probabilities[offer, place] = work.probabilities[place] if place < n else 0
@@ -58,6 +64,6 @@ def _assess_all(
 
 def shortlists(state: State, work: Work, offers: OfferColumns) -> Shortlists:
     shape = len(offers.prices), CANDIDATES
-    found = Shortlists(np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(shape[0], np.bool_))
+    found = Shortlists(np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(shape[0], np.float32))
     _assess_all(state, work, offers, *found)
     return found

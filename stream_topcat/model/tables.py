@@ -13,7 +13,7 @@ from stream_topcat.model.state import CELL, MAX_FEATURES, VACANCIES, State
 MAX_LOAD = 0.7
 _ROUNDING = 1e-5
 _NOTHING = 2.0**-6
-"""A cell is dropped below this share of the weight of its category's newest label."""
+"""A cell is dropped below this share of its category's newest label, so that an idle category keeps its own."""
 
 
 @step
@@ -181,7 +181,8 @@ def _halve_rows(state: State, cells: Array) -> None:
     for slot in state.slots:
         start = end
         for cell in row_of(state, slot):
-            if _rank(cell.count, cell.step) > _NOTHING * state.columns[cell.column].newest_weight:
+            newest = state.columns[cell.column].newest_weight if cell.count else state.meter[0].weight
+            if _rank(cell.count, cell.step) > _NOTHING * newest:
                 _write(cells[end], i64(cell.column), cell.count * f32(0.5), cell.step * f32(0.5))
                 end += 1
             else:
