@@ -53,9 +53,7 @@ class Storm:
         with contextlib.ExitStack() as stack:
             for member in self._everyone:
                 stack.callback(member.stop, 0)
-            for member in self._members:
-                member.start()
-            self._await_all()
+            self._start_all()
             with Traffic(settings.bootstrap_servers, settings.topics, settings.partitions, self._seed, rate):
                 for number, fault in enumerate(faults, 1):
                     self._strike(number, fault)
@@ -69,6 +67,15 @@ class Storm:
                 self._stop(member)
             history = follower.catch_up()
         return Report(history, check(history) | ({"crashed": self._crashes} if self._crashes else {}))
+
+    def _start_all(self):
+        """One goes first, so that kernels that are not cached yet are compiled only once."""
+        first, *others = self._members
+        first.start()
+        self._await(lambda: first.ready, "the first replica to be ready", patience=3 * _PATIENCE_SECONDS)
+        for member in others:
+            member.start()
+        self._await_all()
 
     def _strike(self, number, fault):
         """Waits only for the victim, so that a fault often lands while the others recover from the last."""
@@ -118,9 +125,9 @@ class Storm:
     def _await_all(self):
         self._await(lambda: all(m.ready for m in self._everyone if m.process), "all replicas to be ready")
 
-    def _await(self, condition, what):
+    def _await(self, condition, what, patience=_PATIENCE_SECONDS):
         """Meanwhile wakes frozen replicas, and notes and restarts any that has ended by itself."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + patience
         while True:
             ended = [m for m in self._everyone if m.process and m.process.poll() is not None]
             if condition():  # asked second, so that a victim that has just sprung its trap is not among them
@@ -133,7 +140,7 @@ class Storm:
             if time.monotonic() > deadline:
                 for member in self._everyone:
                     member.log_stack()
-                raise TimeoutError(f"waited {_PATIENCE_SECONDS} s for {what}. Crashes: {self._crashes[:3]}")
+                raise TimeoutError(f"waited {patience} s for {what}. Crashes: {self._crashes[:3]}")
             time.sleep(0.1)
 
 
