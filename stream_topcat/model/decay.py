@@ -5,10 +5,14 @@ So new labels outvote old ones, but a model that gets few labels does not come t
 When the present weight reaches 2, everything is halved, which floats do exactly.
 """
 
+import math
+
+import numpy as np
+
 from stream_topcat.jit import step
 from stream_topcat.model.machine import Array
 from stream_topcat.model.state import State
-from stream_topcat.model.tables import halved_rows
+from stream_topcat.model.tables import scaled
 
 DAY_MS = 86_400_000
 _EARLIEST, _LATEST = 10**11, 10**13
@@ -16,6 +20,7 @@ _EARLIEST, _LATEST = 10**11, 10**13
 _NEAR_MS = 30 * DAY_MS
 _STRAYS_TO_FOLLOW = 16
 _MOST_HALF_LIVES = 1 / 16
+_IDLE_WEIGHT = 0.25
 
 
 @step
@@ -48,13 +53,15 @@ def update_unit(state: State, added: float) -> None:
 
 
 def halved(state: State, labels: Array) -> State:
-    """Halve every weight, and drop the cells that have faded."""
-    state = halved_rows(state)
-    for array, names in (
-        (state.meter, ("mass", "weight", "unit")),
-        (state.columns, ("mass", "priced_mass", "price_sum", "price_squares", "newest_weight")),
-        (labels, ("weight", "steps")),
-    ):
-        for name in names:
-            array[name] *= 0.5
+    """Halve every weight, but spare the counts of an idle category: easy ones get no review labels."""
+    columns = state.columns
+    factors = np.where(columns["open"] & (columns["newest_weight"] < _IDLE_WEIGHT), 1, 0.5).astype(np.float32)
+    state = scaled(state, factors)
+    for name in ("mass", "priced_mass", "price_sum", "price_squares", "newest_weight"):
+        columns[name] *= factors
+    labels["weight"] *= factors[labels["column"]] if len(factors) else 0.5
+    labels["steps"] *= 0.5
+    state.meter["mass"] = math.fsum(columns["mass"])
+    state.meter["weight"] *= 0.5
+    state.meter["unit"] *= 0.5
     return state

@@ -12,8 +12,8 @@ from stream_topcat.model.state import CELL, MAX_FEATURES, VACANCIES, State
 
 MAX_LOAD = 0.7
 _ROUNDING = 1e-5
-_NOTHING = 2.0**-6
-"""A cell is dropped below this share of its category's newest label, so that an idle category keeps its own."""
+_NOTHING = 2.0**-8
+"""A cell is dropped when it has faded to this share of a new label."""
 
 
 @step
@@ -68,6 +68,19 @@ def _precedes(cell: Record, column: int, rank: float) -> bool:
 
 
 @step
+def _settle(row: Array, at: int, column: int, count: float, step: float) -> None:
+    """Write the cell that was at `at` where it now belongs in its otherwise sorted row."""
+    rank = _rank(count, step)
+    while at > 0 and not _precedes(row[at - 1], column, rank):
+        row[at] = row[at - 1]
+        at -= 1
+    while at + 1 < len(row) and _precedes(row[at + 1], column, rank):
+        row[at] = row[at + 1]
+        at += 1
+    _write(row[at], column, count, step)
+
+
+@step
 def _size_for(length: int) -> int:
     """A row of size s has room for 2^s cells."""
     size = 0
@@ -119,15 +132,8 @@ def add(state: State, key: Key, column: int, count: float, step: float) -> None:
     if abs(new_step) < _ROUNDING * abs(step):
         new_step = f32(0)
     slot.total = max(slot.total + (new_count - row[at].count), 0)
-    rank = _rank(new_count, new_step)
-    while at > 0 and not _precedes(row[at - 1], column, rank):
-        row[at] = row[at - 1]
-        at -= 1
-    while at + 1 < len(row) and _precedes(row[at + 1], column, rank):
-        row[at] = row[at + 1]
-        at += 1
-    _write(row[at], column, new_count, new_step)
-    if rank == 0:
+    _settle(row, at, column, new_count, new_step)
+    if _rank(new_count, new_step) == 0:
         slot.length -= 1
 
 
@@ -176,19 +182,16 @@ def enlarged(state: State) -> State:
 
 
 @kernel
-def _halve_rows(state: State, cells: Array) -> None:
+def _scale_rows(state: State, factors: Array, cells: Array) -> None:
     features = end = 0
     for slot in state.slots:
-        start = end
+        start, total = end, 0.0
         for cell in row_of(state, slot):
-            newest = state.columns[cell.column].newest_weight if cell.count else state.meter[0].weight
-            if _rank(cell.count, cell.step) > _NOTHING * newest:
-                _write(cells[end], i64(cell.column), cell.count * f32(0.5), cell.step * f32(0.5))
-                end += 1
-            else:
-                slot.total -= cell.count
-        slot.start, slot.length, slot.size = start, end - start, _size_for(end - start)
-        slot.total = max(slot.total / 2, 0)
+            column, count, step = i64(cell.column), cell.count * factors[cell.column], cell.step * f32(0.5)
+            if _rank(count, step) > _NOTHING:
+                _settle(cells[start : end + 1], end - start, column, count, step)
+                end, total = end + 1, total + count
+        slot.start, slot.length, slot.size, slot.total = start, end - start, _size_for(end - start), total
         if slot.length:
             features, end = features + 1, start + (1 << slot.size)
         else:
@@ -196,10 +199,10 @@ def _halve_rows(state: State, cells: Array) -> None:
     state.meter[0].features, state.meter[0].cells = features, end
 
 
-def halved_rows(state: State) -> State:
-    """The rows at half weight, packed, and without the cells that have faded."""
+def scaled(state: State, factors: Array) -> State:
+    """The rows packed, with steps halved, counts times their column's factor, and faded cells dropped."""
     cells = np.zeros(len(state.cells), CELL)
-    _halve_rows(state, cells)
+    _scale_rows(state, factors, cells)
     state.meter["vacant"] = 0
     slots = rehashed(state.slots, int(state.meter[0]["features"]) + 2 * MAX_FEATURES)
     return state._replace(slots=slots, cells=cells)
