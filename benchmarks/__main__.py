@@ -5,6 +5,7 @@ Run it on an idle machine. `python -m benchmarks.NAME --help` gives one benchmar
 
 import os
 import platform
+import re
 import subprocess
 import sys
 import time
@@ -37,7 +38,7 @@ def main(names, data):
     click.echo(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     failed = []
     for name in names or BENCHMARKS:
-        options = ["--data", data] if data and '"--data"' in BENCHMARKS[name] else []
+        options = ["--data", data] if data and re.search('"--data"|@with_sets', BENCHMARKS[name]) else []
         click.secho(f"\n== {' '.join([name, *options])}", bold=True)
         started = time.monotonic()
         if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *options], cwd=HERE.parent):

@@ -30,7 +30,7 @@ class Drift(NamedTuple):
 
 def invent(kind: Kind, data: Labelled, changes: int) -> Drift:
     drift = Drift(list(data.categories), [False] * len(data), [], [])
-    for larger, smaller in [] if kind is Kind.NONE else _siblings(data, changes):
+    for larger, smaller in [] if kind is Kind.NONE else siblings(data, changes):
         rows = [row for row, category in enumerate(data.categories) if category == smaller]
         if kind is Kind.NEW_CATEGORY:
             _rewrite(drift, rows, None, f"{smaller!r} goes on sale.")
@@ -53,7 +53,7 @@ def _rewrite(drift: Drift, rows: list[int], before: str | None, story: str) -> N
     drift.story.append(story)
 
 
-def _siblings(data: Labelled, most: int) -> list[tuple[str, str]]:
+def siblings(data: Labelled, most: int) -> list[tuple[str, str]]:
     """The pairs of siblings with the most offers, in at most half of the categories.
 
     Where no two categories share a parent, any two will do.

@@ -44,7 +44,8 @@ def load_settings(file: Path | None = None, **flags: Any) -> Settings:
             for name, value in layer.items():
                 both_tables = isinstance(value, dict) and isinstance(values.get(name), dict)
                 values[name] = values[name] | value if both_tables else value
-        return Settings(_env_prefix="\0", **values)  # a prefix that finds nothing: they are in already
+        values["_env_prefix"] = "\0"  # finds no variables: they are in already
+        return Settings(**values)
     except SettingsError as error:
         raise TopcatError(f"wrong setting: {error}") from None
     except ValidationError as error:

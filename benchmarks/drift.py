@@ -1,0 +1,86 @@
+"""How the model follows a split, two years of review labels, and words that change their meaning."""
+
+import math
+from collections import defaultdict
+
+import click
+import numpy as np
+
+from benchmarks.sets import read, with_sets
+from stream_topcat import Label, Model
+from stream_topcat.evaluation import metrics
+from stream_topcat.evaluation.drift import Kind, siblings
+from stream_topcat.evaluation.labelled import own_folds
+from stream_topcat.evaluation.replay import Plan, Scenario, replay
+from stream_topcat.model.shuffle import shuffled
+
+PAIRS = 10
+BUDGETS = 10, 25, 50
+
+
+def trained(rows):
+    model = Model()
+    model.learn(*zip(*rows, strict=True))
+    return model
+
+
+def splits(labelled):
+    """The largest sibling pairs are learned as one category each, then get labels under their own names."""
+    train, test = (labelled.take(rows) for rows in own_folds(labelled)[0])
+    rows = [(train.offers[i], train.categories[i]) for i in shuffled(len(train))]
+    by_category = defaultdict(list)
+    for offer, category in rows:
+        by_category[category].append(offer)
+    pairs = [pair for pair in siblings(train, PAIRS) if len(by_category[pair[1]]) >= 2 * BUDGETS[-1]]
+    old_names = {category: f"{pair[0]} (old)" for pair in pairs for category in pair}
+    affected = np.array([category in old_names for category in test.categories])
+
+    def accuracies(model):
+        right = metrics.hits(test.categories, [answer.category for answer in model.predict(test.offers)])
+        return np.array([right[affected].mean(), right[~affected].mean()])
+
+    never_merged = accuracies(trained(rows))
+    print(
+        f"  {len(pairs)} pairs, {never_merged[0]:.3f} if never merged; share of that, and other categories' change"
+    )
+    later = {offer for category in old_names for offer in by_category[category][: BUDGETS[-1]]}
+    for announced in (True, False):
+        model, figures = trained((o, old_names.get(c, c)) for o, c in rows if o not in later), []
+        for pair in pairs if announced else ():
+            model.split(old_names[pair[0]], pair)
+        for start, end in zip((0, *BUDGETS), BUDGETS, strict=False):
+            model.apply(Label(by_category[c][i], c, "editor-1") for i in range(start, end) for c in old_names)
+            own, others = accuracies(model)
+            figures.append(
+                f"{end} labels {own / never_merged[0]:.3f} {100 * (others - never_merged[1]):+.2f}"
+            )
+        print(f"    {'announced' if announced else 'unannounced':12}", *figures, sep="   ", flush=True)
+
+
+def two_years(labelled, half_lives):
+    for drift in (Kind.NONE, Kind.MOVED_MEANING):
+        scenario = Scenario(labelled, Plan(drift, days=730, changes=PAIRS))
+        for half_life in half_lives:
+            first, *_, last = points = replay(scenario, "", Model(half_life_days=half_life)).checkpoints
+            moved = f", moved offers {last.affected_accuracy:.3f}" if drift is Kind.MOVED_MEANING else ""
+            print(
+                f"  {drift:14} half-life {half_life:4g}: accuracy {first.accuracy:.3f} at the start, "
+                f"{min(point.accuracy for point in points):.3f} at least, {last.accuracy:.3f} at the end{moved}; "
+                f"auto {first.auto_share:.2f} to {last.auto_share:.2f}, {last.auto_precision or 0:.3f} right",
+                flush=True,
+            )
+
+
+@click.command(help=__doc__)
+@with_sets("instacart", "mwpd", "bigbasket", "kolkostruva_bg")
+@click.option("--half-life", "half_lives", multiple=True, default=[180.0, 730.0, math.inf])
+def main(data, names, half_lives):
+    for name in names:
+        print(name)
+        labelled = read(data, name)
+        splits(labelled)
+        two_years(labelled, half_lives)
+
+
+if __name__ == "__main__":
+    main()
