@@ -1,6 +1,6 @@
 """A small network that turns each candidate's inputs into a probability.
 
-    logit(c) = direct · x(c) + output · relu(hidden × x(c) + bias)
+    logit(c) = prior(c) + direct · x(c) + output · relu(hidden × x(c) + bias)
 
 The softmax is over the candidates and "none of these", whose logit is 0. The weights are shared by all
 categories, so a new category works at once.
@@ -61,7 +61,7 @@ def combine(weights: Array, work: Work, n: int) -> None:
     top = f32(0)
     for place in range(n):
         inputs = work.inputs[place]
-        logit = weights[BIAS, INPUTS - 1] + _dot(weights[DIRECT], inputs)
+        logit = work.priors[place] + weights[BIAS, INPUTS - 1] + _dot(weights[DIRECT], inputs)
         for unit in range(HIDDEN):
             work.hidden[place, unit] = max(weights[BIAS, unit] + _dot(weights[unit], inputs), f32(0))
             logit += weights[OUTPUT, unit] * work.hidden[place, unit]
@@ -175,6 +175,7 @@ def fitted(work: Work, examples: Array, usable: Array) -> Array:
     start = _substituted(starting_weights(), 1 / scale, -shift / scale)
     start[:HIDDEN], start[BIAS, :HIDDEN] = starting_weights()[:HIDDEN], 0
     weights, moments = start.copy(), np.zeros((3, *start.shape), np.float32)
+    work.priors[:] = 0
     _descend(
         weights, start, work, examples, order, np.array([scale / INPUT_SCALE, shift], np.float32), moments
     )

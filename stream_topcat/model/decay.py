@@ -57,7 +57,7 @@ def halved(state: State, labels: Array) -> State:
     columns = state.columns
     factors = np.where(columns["open"] & (columns["newest_weight"] < _IDLE_WEIGHT), 1, 0.5).astype(np.float32)
     state = scaled(state, factors)
-    for name in ("mass", "priced_mass", "price_sum", "price_squares", "newest_weight"):
+    for name in ("mass", "title_mass", "priced_mass", "price_sum", "price_squares", "newest_weight"):
         columns[name] *= factors
     labels["weight"] *= factors[labels["column"]] if len(factors) else 0.5
     labels["steps"] *= 0.5

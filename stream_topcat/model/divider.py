@@ -140,10 +140,10 @@ def _softmax(logits: Array) -> Array:
 
 def _size_correction(old_logits: Array, labels: Array) -> Array:
     """Editors label each heir about equally, whatever its size. Two steps of EM on the old titles
-    find the sizes, with the labels' own shares as a prior worth 20 titles.
+    find the sizes, with the labels' own shares as a prior that is strong while any heir has very few.
     """
-    bias = np.zeros(len(labels))
+    bias, prior = np.zeros(len(labels)), 20 + 5_000 / labels.min() ** 2
     for _ in range(2):
-        sizes = _softmax(old_logits + bias).sum(axis=0) + 20 * labels / labels.sum()
+        sizes = _softmax(old_logits + bias).sum(axis=0) + prior * labels / labels.sum()
         bias = np.log(sizes / sizes.sum() * labels.sum() / labels)
     return bias

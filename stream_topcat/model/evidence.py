@@ -207,7 +207,7 @@ def _rival_inputs(state: State, work: Work, place: int, n: int) -> None:
 
 @step
 def describe(state: State, work: Work, words: int, features: Array, price: float, n: int) -> None:
-    """Fill `work.inputs` for the first n candidates. Every input is of the order of 1."""
+    """Fill `work.inputs` and `work.priors` for the first n candidates. Every input is of the order of 1."""
     for place in range(n):
         for i in range(INPUTS):
             work.inputs[place, i] = 0
@@ -222,6 +222,10 @@ def describe(state: State, work: Work, words: int, features: Array, price: float
         _rival_inputs(state, work, place, n)
         size = max(column.mass, 0) / unit + 1
         inputs[SIZE], inputs[SMALLNESS] = rough_log2(size) / 6, 1 / size
+        # The combiner is fitted on new titles, but in traffic a title counts as often as it is offered.
+        work.priors[place] = 0.7 * rough_log2(
+            min(max((column.mass + 3 * unit) / (column.title_mass + 3 * unit), 1), 3)
+        )
         inputs[KNOWN_WORDS], inputs[KNOWN_FEATURES] = known_words, known_features
         inputs[LENGTH] = rough_log2(words + 1) / 4
         if price and column.priced_mass > TRACE:

@@ -42,6 +42,7 @@ LABEL = np.dtype(
         ("verdict", "u1"),
         ("audited", "u1"),  # the status of the answer that an audit checked, as an index of AUDITED
         ("counted", "?"),
+        ("repeats_title", "?"),
         ("retracted", "?"),
         ("lapsed", "?"),  # its category has been split or retired since
     ],

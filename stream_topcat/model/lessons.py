@@ -55,6 +55,7 @@ def _count(state: State, features: Array, label: Record, price: float, sign: flo
     column = state.columns[label.column]
     state.meter[0].mass = max(state.meter[0].mass + weight, 0.0)
     column.mass = max(column.mass + weight, 0.0)
+    column.title_mass += 0 if label.repeats_title else weight
     column.changes += 1
     state.columns[label.category].labels += np.int32(sign)
     label.counted = sign > 0
@@ -151,6 +152,7 @@ def _teach(state: State, work: Work, ledger: Ledger, row: int, examples: Array) 
         features = extract(state, work, ledger.texts, row, i64(0))[1]
         _shift_title(state, features, f32(1))
     if not paper:
+        label.repeats_title = same > TRACE
         label.weight /= 1 + same  # n repeats weigh about √(2n)
         _choose_steps(state, work, features, label)
     _count(state, features, label, price_of(ledger.texts, row, i64(0)), f32(1))

@@ -37,6 +37,7 @@ CELL = np.dtype([("column", "u2"), ("count", "f4"), ("step", "f4")])
 COLUMN = np.dtype(
     [
         ("mass", "f8"),
+        ("title_mass", "f8"),  # of the labels that were the first of their title
         ("priced_mass", "f8"),
         ("price_sum", "f8"),
         ("price_squares", "f8"),
@@ -126,6 +127,7 @@ class Work(NamedTuple):
     scores: Array
     inputs: Array
     hidden: Array
+    priors: Array
     probabilities: Array
 
 
@@ -143,6 +145,7 @@ def new_work(columns: int) -> Work:
         scores=np.zeros(CANDIDATES, np.float32),
         inputs=np.zeros((CANDIDATES, INPUTS), np.float32),
         hidden=np.zeros((CANDIDATES, HIDDEN), np.float32),
+        priors=np.zeros(CANDIDATES, np.float32),
         probabilities=np.zeros(CANDIDATES, np.float32),
     )
 
