@@ -24,7 +24,9 @@ LATEST = 500
 """Labels read for each heir, and old titles read for the family."""
 _RIDGE = 0.75
 _ITERATIONS = 15
-_SHARPNESS = 5.0
+_SHARPNESS = 6.0
+_UNLABELLED_BIAS = -1.0
+"""For an heir that has only its name, while others have ten labels."""
 _NAME_WEIGHT = 2.0
 _OLD_TITLES_WEIGHT = 0.5
 _CONTRAST_WEIGHT = 3.0
@@ -140,10 +142,11 @@ def _softmax(logits: Array) -> Array:
 
 def _size_correction(old_logits: Array, labels: Array) -> Array:
     """Editors label each heir about equally, whatever its size. Two steps of EM on the old titles
-    find the sizes, with the labels' own shares as a prior that is strong while any heir has very few.
+    find the sizes, with the labels' own shares as a prior that is strong while they are very few.
     """
-    bias, prior = np.zeros(len(labels)), 20 + 5_000 / labels.min() ** 2
+    bias, prior = np.zeros(len(labels)), 20 + 5_000 / np.median(labels) ** 2
     for _ in range(2):
         sizes = _softmax(old_logits + bias).sum(axis=0) + prior * labels / labels.sum()
         bias = np.log(sizes / sizes.sum() * labels.sum() / labels)
+        bias[labels == 1] = _UNLABELLED_BIAS if labels.max() > 10 else 0
     return bias

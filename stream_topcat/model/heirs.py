@@ -18,6 +18,7 @@ _OLDER_LABELS = 25
 """An heir that existed before the split lends this many of its earlier labels."""
 _SETTLING_LABELS = 5
 _GROWN_LABELS = 100
+_POOLED_ODDS = 1.6
 _NEGLIGIBLE = 0.01
 
 
@@ -82,6 +83,10 @@ def divide(division: Division, offers: OfferColumns, lists: Shortlists) -> None:
         return
     categories, probabilities, pooled = lists.categories[rows], lists.probabilities[rows], pooled[rows]
     pool = (probabilities * pooled).sum(axis=1)
+    if len(division.pooled) > 1:
+        # The members were corrected against each other before the split was seen, which lowered their sum.
+        total = 1 + (_POOLED_ODDS - 1) * pool
+        pool, probabilities = _POOLED_ODDS * pool / total, probabilities / total[:, None]
     shares = np.full((len(rows), len(division.heirs)), 1 / len(division.heirs))
     if division.divider and (likely := pool > _NEGLIGIBLE).any():
         shares[likely] = division.divider.shares(offers.take(rows[likely]))

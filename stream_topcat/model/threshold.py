@@ -12,7 +12,7 @@ from stream_topcat.model.machine import Array
 from stream_topcat.records import Status
 
 FLOOR = 0.5
-_LATEST = {IMPORT: 20_000, AUDIT: 2_000}
+_LATEST = {IMPORT: 26_000, AUDIT: 2_000}
 _FEW_IMPORTS = 200
 _LEAST_ANSWERS = 30
 
@@ -43,10 +43,10 @@ class FairSample:
     def threshold(self, labels: Array, target: float) -> float:
         """The lowest that meets the target on the sample and that the audits do not refute, else infinity.
 
-        The first third of the imports met a younger model and is left out. The rest gives way to audits.
+        The earlier half of the imports met a younger model and is left out. The rest gives way to audits.
         """
         imports, audits = self._rows[IMPORT], self._rows[AUDIT]
-        wanted = max(2 * len(imports) // 3, min(len(imports), _FEW_IMPORTS))
+        wanted = max(len(imports) // 2, min(len(imports), _FEW_IMPORTS))
         wanted = int(wanted * (1 - len(audits) / _LATEST[AUDIT]))
         sample = labels[np.append(imports[len(imports) - wanted :], audits)]
         sample = sample[np.argsort(-sample["confidence"], kind="stable")]
