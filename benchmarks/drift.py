@@ -1,7 +1,9 @@
 """How the model follows a split, two years of review labels, and words that change their meaning."""
 
 import math
+import tempfile
 from collections import defaultdict
+from pathlib import Path
 
 import click
 import numpy as np
@@ -16,6 +18,7 @@ from stream_topcat.model.shuffle import shuffled
 
 PAIRS = 10
 BUDGETS = 10, 25, 50
+DRAWS = 4
 
 
 def trained(rows):
@@ -24,7 +27,7 @@ def trained(rows):
     return model
 
 
-def splits(labelled):
+def splits(labelled, path):
     """The largest sibling pairs are learned as one category each, then get labels under their own names."""
     train, test = (labelled.take(rows) for rows in own_folds(labelled)[0])
     rows = [(train.offers[i], train.categories[i]) for i in shuffled(len(train))]
@@ -44,16 +47,22 @@ def splits(labelled):
         f"  {len(pairs)} pairs, {never_merged[0]:.3f} if never merged; share of that, and other categories' change"
     )
     later = {offer for category in old_names for offer in by_category[category][: BUDGETS[-1]]}
+    trained((o, old_names.get(c, c)) for o, c in rows if o not in later).save(path)
     for announced in (True, False):
-        model, figures = trained((o, old_names.get(c, c)) for o, c in rows if o not in later), []
-        for pair in pairs if announced else ():
-            model.split(old_names[pair[0]], pair)
-        for start, end in zip((0, *BUDGETS), BUDGETS, strict=False):
-            model.apply(Label(by_category[c][i], c, "editor-1") for i in range(start, end) for c in old_names)
-            own, others = accuracies(model)
-            figures.append(
-                f"{end} labels {own / never_merged[0]:.3f} {100 * (others - never_merged[1]):+.2f}"
-            )
+        found = np.zeros((len(BUDGETS), 2))
+        for draw in range(DRAWS):
+            model, order = Model.load(path), np.random.default_rng(draw).permutation(BUDGETS[-1])
+            for pair in pairs if announced else ():
+                model.split(old_names[pair[0]], pair)
+            for place, budget in enumerate(BUDGETS):  # labels given before are repeats, and count once
+                model.apply(
+                    Label(by_category[c][i], c, "editor-1") for i in order[:budget] for c in old_names
+                )
+                found[place] += accuracies(model) / DRAWS
+        figures = (
+            f"{budget} labels {own / never_merged[0]:.3f} {100 * (others - never_merged[1]):+.2f}"
+            for budget, (own, others) in zip(BUDGETS, found, strict=True)
+        )
         print(f"    {'announced' if announced else 'unannounced':12}", *figures, sep="   ", flush=True)
 
 
@@ -73,12 +82,13 @@ def two_years(labelled, half_lives):
 
 @click.command(help=__doc__)
 @with_sets("instacart", "mwpd", "bigbasket", "kolkostruva_bg")
-@click.option("--half-life", "half_lives", multiple=True, default=[180.0, 730.0, math.inf])
+@click.option("--half-life", "half_lives", multiple=True, default=[365.0, 730.0, math.inf])
 def main(data, names, half_lives):
     for name in names:
         print(name)
         labelled = read(data, name)
-        splits(labelled)
+        with tempfile.TemporaryDirectory() as folder:
+            splits(labelled, Path(folder, "model"))
         two_years(labelled, half_lives)
 
 
