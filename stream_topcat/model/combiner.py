@@ -80,14 +80,12 @@ def softmax(logits: Array, top: float, total: float) -> None:
 
 
 @step
-def keep(work: Work, n: int, truth: int, row: int, example: Record) -> None:
-    example.row, example.candidates, example.truth = row, n, truth
-    kept = example.inputs
-    for place in range(n):
-        for i in range(INPUTS):
-            kept[place * INPUTS + i] = min(
-                max(work.inputs[place, i] * f32(INPUT_SCALE), f32(-32767)), f32(32767)
-            )
+def keep(inputs: Array, example: Record) -> None:
+    """Add one candidate to an example."""
+    kept = example.inputs[example.candidates * INPUTS :]
+    for i in range(INPUTS):
+        kept[i] = min(max(inputs[i] * f32(INPUT_SCALE), f32(-32767)), f32(32767))
+    example.candidates += 1
 
 
 @step

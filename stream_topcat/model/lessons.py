@@ -9,7 +9,7 @@ from stream_topcat.model.combiner import keep
 from stream_topcat.model.decay import advance, update_unit
 from stream_topcat.model.evidence import EMPHASIS, TRACE, clear, shortlist, tally, weigh
 from stream_topcat.model.features import extract, price_of
-from stream_topcat.model.ledger import EDITOR, Ledger, enter, in_force
+from stream_topcat.model.ledger import EDITOR, IMPORT, Ledger, enter, in_force
 from stream_topcat.model.machine import Array, Record, f32, i64, mix, u64
 from stream_topcat.model.scoring import assess
 from stream_topcat.model.state import FOUNDERS, RIVALS, STORE, TITLE, State, Work
@@ -21,6 +21,7 @@ _REVIEW_PLACES = EXAMPLES // 4
 """Once it is full, editors' labels replace only this part, so hard cases cannot crowd out the rest."""
 _STEP_RATE, _LEAST_STEP, _LARGEST_STEP = 0.4, 0.08, 0.5
 _OFTEN_SEEN = 8.0
+_OVERDUE_LABELS = 3.0
 
 
 @step
@@ -75,14 +76,25 @@ def _set_counted(state: State, work: Work, ledger: Ledger, row: int, counted: bo
 
 
 @step
-def _choose_steps(state: State, work: Work, features: Array, label: Record) -> None:
+def _absent(state: State, label: Record, row: int, number: int) -> bool:
+    """Whether an import seems to have none of this column, which by now should have had a few labels.
+
+    A file of one department says nothing against the others, and must not teach that they always lose.
+    """
+    column = state.columns[number]
+    expected = (row - column.last_row) * column.mass / state.meter[0].unit / (column.last_row + 1)
+    return label.source == IMPORT and expected > _OVERDUE_LABELS
+
+
+@step
+def _choose_steps(state: State, work: Work, features: Array, label: Record, row: int) -> None:
     """A passive-aggressive step against each of the two best rivals that the truth leads by less than 1."""
     scale = label.weight / state.meter[0].weight * state.meter[0].unit / weigh(state, features)
     touched = work.touched[: tally(state, work, features)]
     n = shortlist(state, work, touched)
     own, found = work.tallies[label.column].score, 0
     for rival in work.candidates[:n]:
-        if rival != label.column and found < RIVALS:
+        if rival != label.column and found < RIVALS and not _absent(state, label, row, i64(rival)):
             size = min(_STEP_RATE * (1 - own + work.tallies[rival].score), _LARGEST_STEP)
             if size > _LEAST_STEP:
                 own += size
@@ -109,8 +121,8 @@ def _repeats(state: State, title: Record, column: int) -> tuple[float, float]:
 
 
 @step
-def _note_answer(work: Work, n: int, label: Record) -> int:
-    """Note what the model said, for the threshold and for splits. Returns the truth's place, or -1."""
+def _note_answer(work: Work, n: int, label: Record) -> None:
+    """Note what the model said, for the threshold and for finding splits."""
     truth, best, rival_probability = -1, 0, f32(0)
     for place in range(n):
         if work.probabilities[place] > work.probabilities[best]:
@@ -121,16 +133,21 @@ def _note_answer(work: Work, n: int, label: Record) -> int:
             label.overturned, rival_probability = work.candidates[place], work.probabilities[place]
     if n and not label.audited:
         label.confidence, label.right = work.probabilities[best], best == truth
-    return truth
 
 
 @step
-def _next_example(state: State, label: Record, examples: Array) -> Record:
+def _keep_example(state: State, work: Work, n: int, label: Record, row: int, examples: Array) -> None:
     offered = state.meter[0].examples
     state.meter[0].examples += 1
-    return examples[
+    example = examples[
         offered % (_REVIEW_PLACES if label.source == EDITOR and offered >= EXAMPLES else EXAMPLES)
     ]
+    example.row, example.candidates, example.truth = row, 0, -1
+    for place, number in enumerate(work.candidates[:n]):
+        if number == label.column:
+            example.truth = example.candidates
+        if not _absent(state, label, row, i64(number)):
+            keep(work.inputs[place], example)
 
 
 @step
@@ -146,15 +163,15 @@ def _teach(state: State, work: Work, ledger: Ledger, row: int, examples: Array) 
     if seen < _OFTEN_SEEN:
         _shift_title(state, features, f32(-1))
         n, _ = assess(state, work, ledger.texts, row, 0 if paper else _hidden_tables(row))
-        truth = _note_answer(work, n, label)
-        if n and seen < TRACE and not paper:
-            keep(work, n, truth, row, _next_example(state, label, examples))
+        _note_answer(work, n, label)
+        if n and seen < TRACE and not paper and not _absent(state, label, row, i64(label.column)):
+            _keep_example(state, work, n, label, row, examples)
         features = extract(state, work, ledger.texts, row, i64(0))[1]
         _shift_title(state, features, f32(1))
     if not paper:
         label.repeats_title = same > TRACE
         label.weight /= 1 + same  # n repeats weigh about √(2n)
-        _choose_steps(state, work, features, label)
+        _choose_steps(state, work, features, label, row)
     _count(state, features, label, price_of(ledger.texts, row, i64(0)), f32(1))
     update_unit(state, label.weight)
 
@@ -162,6 +179,7 @@ def _teach(state: State, work: Work, ledger: Ledger, row: int, examples: Array) 
 @step
 def _note_arrival(state: State, column: Record, row: int) -> None:
     column.newest_weight = state.meter[0].weight
+    column.last_row = row
     if column.founders == 0:
         column.first_row = row
     if column.founders < FOUNDERS:
@@ -180,11 +198,12 @@ def learn(state: State, work: Work, ledger: Ledger, examples: Array, row: int, s
         enter(ledger, row)
         if label.category >= 0:
             label.column = state.columns[label.category].host
-            _note_arrival(state, state.columns[label.column], row)
         if in_force(ledger, row) == row:
             _set_counted(state, work, ledger, -1 if replaced == row else replaced, False)
             if label.category >= 0:
                 _teach(state, work, ledger, row, examples)
+        if label.category >= 0:
+            _note_arrival(state, state.columns[label.column], row)
         row += 1
     return row
 

@@ -150,7 +150,7 @@ class Memory:
 
     def _refit(self) -> None:
         self.next_fit = min(int(self.next_fit * _FIT_GROWTH), self.next_fit + _MOST_BETWEEN_FITS)
-        rows = self.examples["row"][: self.state.meter[0]["examples"]]
-        usable = np.flatnonzero(self.labels["counted"][rows])
+        examples = self.examples[: self.state.meter[0]["examples"]]
+        usable = np.flatnonzero(self.labels["counted"][examples["row"]] & (examples["candidates"] > 0))
         if len(usable):
             self.state.weights[:] = combiner.fitted(self.work, self.examples, usable)

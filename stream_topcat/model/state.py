@@ -47,6 +47,7 @@ COLUMN = np.dtype(
         ("founders", "i4"),  # counts the first FOUNDERS labels
         ("first_row", "i4"),
         ("founded_row", "i4"),  # the ledger rows of the first and last of those
+        ("last_row", "i4"),
         ("host", "i4"),  # the column that counts this category's labels: its own, unless it is an heir
         ("parent", "i4"),
         ("open", "?"),  # whether it may be a candidate

@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from stream_topcat.model import heirs, newcomers
+from stream_topcat.model import heirs
 from stream_topcat.model.heirs import Division, Family
 from stream_topcat.model.machine import Array
 from stream_topcat.model.memory import Memory
 from stream_topcat.model.names import name_columns
+from stream_topcat.model.newcomers import Watch
 from stream_topcat.records import Operation, TaxonomyChange
 from stream_topcat.taxonomy import MAX_DEPTH, SEPARATOR, Category, State, Taxonomy, leaf_name
 
@@ -30,6 +31,7 @@ class Tree:
         self._nodes: dict[str, int] = {}
         self._revision = -1
         self._divisions: dict[Hashable, Division | None] = {}
+        self._watch = Watch(self.memory)
         self.mirror()
 
     def apply(self, change: TaxonomyChange) -> None:
@@ -85,11 +87,11 @@ class Tree:
             key = name, len(self.families), *members, *changes, *(self.names[member] for member in members)
             self._divisions[key] = cached[key] if key in cached else fit()
 
-        for origin, claimants in newcomers.claims(memory).items():
+        for origin, claimants in self._watch.claims().items():
             fitted(
                 None,
                 [origin, *claimants],
-                partial(newcomers.unannounced, memory, origin, claimants, self.names),
+                partial(self._watch.division, origin, claimants, self.names),
             )
         for i, family in enumerate(self.families):
             fit = partial(heirs.announced, memory, family, self.families[i + 1 :], self.names)
