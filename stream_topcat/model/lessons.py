@@ -22,6 +22,8 @@ _REVIEW_PLACES = EXAMPLES // 4
 _STEP_RATE, _LEAST_STEP, _LARGEST_STEP = 0.4, 0.08, 0.5
 _OFTEN_SEEN = 8.0
 _OVERDUE_LABELS = 3.0
+_SMALL_IMPORT = 200
+"""So few labels are more likely corrections than a department."""
 
 
 @step
@@ -82,8 +84,9 @@ def _absent(state: State, label: Record, row: int, number: int) -> bool:
     A file of one department says nothing against the others, and must not teach that they always lose.
     """
     column = state.columns[number]
-    expected = (row - column.last_row) * column.mass / state.meter[0].unit / (column.last_row + 1)
-    return label.source == IMPORT and expected > _OVERDUE_LABELS
+    silence = row - column.last_row
+    expected = silence * column.mass / state.meter[0].unit / (column.last_row + 1)
+    return label.source == IMPORT and silence > _SMALL_IMPORT and expected > _OVERDUE_LABELS
 
 
 @step

@@ -19,7 +19,9 @@ _LEAST_LABELS = 5
 _LEAST_OLD_LABELS = 10
 _CHANCE = 1e-6
 _OVERTURNING = 0.4
+_COMPARED = 200
 _ALIKE = 0.7
+_COMMON, _MISSING = 0.2, 0.06
 _REMEMBERED = 16_384
 
 
@@ -75,10 +77,10 @@ class Watch:
             return None
         labelled = {heir: self._rows_in(heir) for heir in claimants}
         labelled = {
-            h: rows for h, rows in labelled.items() if self._alike(rows[:FOUNDERS].tobytes(), old.tobytes())
+            h: rows for h, rows in labelled.items() if self._alike(rows[:_COMPARED].tobytes(), old.tobytes())
         }
         labelled[origin] = own[own >= since]
-        founders = [rows[:FOUNDERS] for rows in labelled.values() if len(rows) >= _LEAST_LABELS]
+        founders = [rows[:_COMPARED] for rows in labelled.values() if len(rows) >= _LEAST_LABELS]
         if len(founders) < 2 or not self._alike(old.tobytes(), np.concatenate(founders).tobytes()):
             return None
         divider = Divider(self._memory, list(labelled.values()), [names[heir] for heir in labelled], old)
@@ -93,13 +95,18 @@ class Watch:
         )
 
     def _compare(self, titles: bytes, others: bytes) -> bool:
-        """Whether the words of these rows are nearly as common among `others` as the words of `others` are."""
+        """Whether these rows could be drawn from `others`.
+
+        Their words must be nearly as well known there as its own, and none of their common words missing.
+        """
         rows = np.frombuffer(others + titles, np.int64)
         owners, keys, tables = self._memory.features(self._memory.ledger.texts.take(rows))
         _, words = np.unique(keys[tables == WORD], return_inverse=True)
         words, owners = np.divmod(np.unique(words * len(rows) + owners[tables == WORD]), len(rows))
         is_other = owners < len(others) // rows.itemsize
-        known = np.bincount(words, is_other)[words] > is_other  # no title vouches for its own words
-        return bool(
-            known[~is_other].sum() * is_other.sum() > _ALIKE * known[is_other].sum() * (~is_other).sum()
-        )
+        there, here = np.bincount(words, is_other), np.bincount(words, ~is_other)
+        rates_there, rates_here = there * rows.itemsize / len(others), here * rows.itemsize / len(titles)
+        if ((here >= _LEAST_LABELS) & (rates_here >= _COMMON) & (rates_there < _MISSING * rates_here)).any():
+            return False
+        known = there[words] > is_other  # no title vouches for its own words
+        return bool(known[~is_other].sum() * there.sum() > _ALIKE * known[is_other].sum() * here.sum())
