@@ -43,9 +43,7 @@ def splits(labelled, path):
         return np.array([right[affected].mean(), right[~affected].mean()])
 
     never_merged = accuracies(trained(rows))
-    print(
-        f"  {len(pairs)} pairs, {never_merged[0]:.3f} if never merged; share of that, and other categories' change"
-    )
+    print(f"  {len(pairs)} pairs, {never_merged[0]:.3f} if never merged; share of that, and others' change")
     later = {offer for category in old_names for offer in by_category[category][: BUDGETS[-1]]}
     trained((o, old_names.get(c, c)) for o, c in rows if o not in later).save(path)
     for announced in (True, False):
@@ -74,14 +72,15 @@ def two_years(labelled, half_lives):
             moved = f", moved offers {last.affected_accuracy:.3f}" if drift is Kind.MOVED_MEANING else ""
             print(
                 f"  {drift:14} half-life {half_life:4g}: accuracy {first.accuracy:.3f} at the start, "
-                f"{min(point.accuracy for point in points):.3f} at least, {last.accuracy:.3f} at the end{moved}; "
-                f"auto {first.auto_share:.2f} to {last.auto_share:.2f}, {last.auto_precision or 0:.3f} right",
+                f"{min(point.accuracy for point in points):.3f} at least, {last.accuracy:.3f} at the end"
+                f"{moved}; auto {first.auto_share:.2f} to {last.auto_share:.2f}, "
+                f"{last.auto_precision or 0:.3f} right",
                 flush=True,
             )
 
 
 @click.command(help=__doc__)
-@with_sets("instacart", "mwpd", "bigbasket", "kolkostruva_bg")
+@with_sets("instacart", "mwpd", "bigbasket")
 @click.option("--half-life", "half_lives", multiple=True, default=[365.0, 730.0, math.inf])
 def main(data, names, half_lives):
     for name in names:

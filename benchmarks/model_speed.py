@@ -1,4 +1,4 @@
-"""`Model.learn`, `predict` and `load` beside fastText, in turn on one core, on titles that are new to both."""
+"""`Model.learn`, `predict` and `load` beside fastText, in turn on one core, on titles new to both."""
 
 import multiprocessing
 import resource
@@ -54,8 +54,8 @@ def compare(contenders, offers, truth, rounds, batch):
         right = np.mean([(a or "").replace(" ", "_") == b for a, b in zip(said[name], truth, strict=True)])
         ratio = statistics.median(found) / statistics.median(costs["topcat"])
         print(
-            f"  batches of {batch:<5} {name:18} {statistics.median(found):6.1f} µs ({min(found):.1f}–{max(found):.1f})"
-            f" {ratio:5.2f}× ours, {right:.3f} right"
+            f"  batches of {batch:<5} {name:18} {statistics.median(found):6.1f} µs"
+            f" ({min(found):.1f}–{max(found):.1f}) {ratio:5.2f}× ours, {right:.3f} right"
         )
 
 
@@ -82,13 +82,12 @@ def main(data, names, rounds, epochs):
             size = path.stat().st_size / 2**20
         history, unseen = read_set(data, name)
         softmax, seconds = fast_text.train(history, CACHE, epochs)
+        epoch = seconds / epochs
         tree, _ = fast_text.train(history, CACHE, 10, loss="hs")
         print(
-            f"{name}: learned in {learning:.1f} s and {megabytes:.0f} MB; {size:.0f} MB loaded in {loading:.2f} s"
+            f"{name}: learned in {learning:.1f} s, {megabytes:.0f} MB; {size:.0f} MB load in {loading:.2f} s"
         )
-        print(
-            f"  fastText: {seconds / epochs:.1f} s an epoch, so 10 take {10 * seconds / epochs / learning:.1f}× ours"
-        )
+        print(f"  fastText: {epoch:.1f} s an epoch, so 10 take {10 * epoch / learning:.1f}× ours")
         categories = {
             row.offer: row.category.replace(" ", "_") for row in Feed(file).labelled() if row.split == "test"
         }

@@ -45,6 +45,15 @@ def test_a_sorted_file_learns_as_well_as_a_shuffled_one(model, history, unseen):
     assert accuracy(from_sorted, unseen) == pytest.approx(accuracy(model, unseen), abs=0.015)
 
 
+def test_a_later_import_of_other_categories_does_not_push_the_first_out(model, history, unseen):
+    first = set(sorted({category for _, category in history})[::2])
+    in_two = Model()
+    for wanted in (True, False):
+        in_two.learn(*zip(*(row for row in history if (row[1] in first) == wanted), strict=True))
+    earlier = [row for row in unseen if row[1] in first]
+    assert accuracy(in_two, earlier) > accuracy(model, earlier) - 0.1
+
+
 def test_no_category_then_one_then_a_new_one_that_sorts_first():
     model, lamp = Model(), Offer("desk lamp")
     assert model.predict([lamp])[0][:5] == (None, None, 0, "review", "no_evidence")
