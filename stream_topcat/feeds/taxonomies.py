@@ -12,9 +12,7 @@ from stream_topcat.feeds.reader import Row
 from stream_topcat.feeds.source import Reject, Source, bounded_lines
 from stream_topcat.feeds.values import text_of
 from stream_topcat.records import MAX_FIELD_CHARS, Entry, Operation, TaxonomyChange
-from stream_topcat.taxonomy import MAX_DEPTH, Category, State, Taxonomy, tidy_path
-
-MAX_CATEGORIES = 200_000
+from stream_topcat.taxonomy import MAX_CATEGORIES, MAX_DEPTH, Category, State, Taxonomy, tidy_path
 
 _GOOGLE = re.compile(r"(?P<id>\d+) - (?P<path>.+)")
 _HEADER = re.compile(r'(?i)"?(id|path|category|name)"?[,;]')

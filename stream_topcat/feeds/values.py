@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import unicodedata
 from decimal import Decimal
 from typing import Any
@@ -53,7 +54,7 @@ def category_of(text: str, column: str) -> str:
         text = max(paths, key=lambda path: path.count(">"))
     if not text or text in _NO_CATEGORY or (text == "Uncategorized" and column != "category"):
         raise Refused(f"the category is {text or 'empty'}")
-    return text
+    return sys.intern(text)  # a million rows in memory share a few thousand paths
 
 
 def host_of(url: str) -> str:

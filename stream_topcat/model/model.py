@@ -173,7 +173,7 @@ class Model:
         return self._outlook.route(self._outlook.shortlists(offers), self.auto_enabled)
 
     def answers(self, scores: Scores) -> list[Answer]:
-        return list(answers(scores, self.taxonomy.categories))
+        return answers(scores, self.taxonomy.categories)
 
     def explain(self, offer: Offer, category: str | None = None) -> Explanation:
         """What each part of the offer adds for a category: by default, the one that is predicted."""
