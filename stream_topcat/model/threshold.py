@@ -55,7 +55,10 @@ class FairSample:
         met &= _standard_errors_above(target, sample["right"], sample["source"] == AUDIT) >= -2.5
         met[: _LEAST_ANSWERS - 1] = False
         met[:-1] &= confidences[1:] < confidences[:-1]
-        return max(float(confidences[met].min()), FLOOR) if met.any() else math.inf
+        if not met.any():
+            return math.inf
+        # If the whole sample passes, its least confidence says only that it was easy, not where errors begin.
+        return max(min(float(confidences[met].min()), 2 * target - 1 if met[-1] else 1), FLOOR)
 
 
 def _standard_errors_above(target: float, right: Array, chosen: Array) -> Array:

@@ -102,6 +102,12 @@ def test_an_unsure_leaf_names_an_ancestor_that_is_right(model, unseen):
     assert np.mean([category.startswith(a.ancestor) for a, category in named]) > 0.9
 
 
+def test_an_easy_history_does_not_set_the_threshold_above_the_target():
+    model = Model()
+    model.learn([Offer(f"{noun} m{i}") for i in range(500) for noun in ("kettle", "hose")], ["K", "H"] * 500)
+    assert model.threshold == pytest.approx(0.9)
+
+
 def test_review_labels_alone_allow_no_auto(history):
     model = Model()
     model.apply(edits(history[:1_000]))
