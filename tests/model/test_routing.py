@@ -7,6 +7,7 @@ from stream_topcat import Label, Model, Offer
 from stream_topcat.evaluation.metrics import expected_calibration_error
 from stream_topcat.records import Audited, AutoSwitch, Source
 from tests.support.models import START, accuracy, edits, offers_of
+from tests.support.replicas import history as easy_history
 
 
 def audits(model, labelled, wrong_every):
@@ -104,7 +105,7 @@ def test_an_unsure_leaf_names_an_ancestor_that_is_right(model, unseen):
 
 def test_an_easy_history_does_not_set_the_threshold_above_the_target():
     model = Model()
-    model.learn([Offer(f"{noun} m{i}") for i in range(500) for noun in ("kettle", "hose")], ["K", "H"] * 500)
+    model.apply(easy_history())
     assert model.threshold == pytest.approx(0.9)
 
 
