@@ -6,6 +6,7 @@ the bookmark, and one index entry for each live offer, made of its lane, its tit
 
 import functools
 import json
+import random
 import shutil
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -141,6 +142,8 @@ class Catalog:
     def _open(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         self._db = rocksdict.Rdict(str(self._folder), _options())
+        # Partitions fill at one rate. With equal buffers they would all compact at once, and hold offers up.
+        self._db.set_options({"write_buffer_size": str(int(_MEMTABLE_BYTES * random.uniform(0.7, 1.3)))})
         writing: Any = rocksdict.WriteOptions()
         writing.disable_wal = True  # a crash takes rows and bookmark back together; the topic has the rest
         self._db.set_write_options(writing)
