@@ -124,7 +124,6 @@ class Learner:
         if self.version != self._saved_version:
             progress = {"version": self.version, "refused": self.refused, "refusals": list(self.refusals)}
             try:
-                self._snapshot.parent.mkdir(parents=True, exist_ok=True)
                 self.model.save(self._snapshot, note={"origin": self._origin, **progress})
             except (OSError, TopcatError) as error:
                 log.warning("cannot write the snapshot", path=str(self._snapshot), reason=str(error))
