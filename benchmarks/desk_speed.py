@@ -41,8 +41,8 @@ from stream_topcat.records import (
     offer_key,
 )
 from stream_topcat.settings import Settings
-from stream_topcat.stream.publisher import Outgoing, Publisher
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
+from stream_topcat.stream.kafka.topics import ensure_topics
 from stream_topcat.taxonomy import leaf_name, parent_path
 from tests.support.desk import wait_for_desk
 

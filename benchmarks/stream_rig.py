@@ -22,11 +22,11 @@ from stream_topcat.logs import configure_logs
 from stream_topcat.model.shuffle import shuffled
 from stream_topcat.records import Label, Source, offer_key
 from stream_topcat.settings import Settings
-from stream_topcat.stream import clients
-from stream_topcat.stream.cluster import Cluster
-from stream_topcat.stream.codec import Codec
-from stream_topcat.stream.publisher import Publisher
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.publisher import Publisher
+from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.wire.codec import Codec
 
 CACHE = platformdirs.user_cache_path("stream-topcat") / "benchmarks"
 _CORES = sorted(os.sched_getaffinity(0))

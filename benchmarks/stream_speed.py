@@ -20,9 +20,9 @@ from stream_topcat.feeds.reader import Feed
 from stream_topcat.local.catalogue import Catalogue
 from stream_topcat.local.process import Child
 from stream_topcat.records import Label
-from stream_topcat.stream import clients
-from stream_topcat.stream.cluster import Cluster
-from stream_topcat.stream.codec import Codec, split_key
+from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.wire.codec import Codec, split_key
 
 ROOT = Path(__file__).parents[1]
 QUIX_PACKAGES = ["quixstreams==3.28.1", "fasttext-community==0.11.9", "fastavro==1.16.0"]

@@ -15,7 +15,7 @@ from pathlib import Path
 from stream_topcat.errors import TopcatError
 from stream_topcat.logs import configure_logs
 from stream_topcat.settings import load_settings
-from stream_topcat.stream import clients
+from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.replica import run
 from stream_topcat.stream.replica.outbox import Outbox
 

@@ -21,6 +21,6 @@ def check(settings: "Settings", sample: int, as_json: bool) -> None:
 
     It creates no topic and writes no record. The exit code is 1 if there is a problem.
     """
-    from stream_topcat.stream import check
+    from stream_topcat.stream.admin import check
 
     report(check.check(settings, sample), as_json)

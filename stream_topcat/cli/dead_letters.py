@@ -15,7 +15,7 @@ from stream_topcat.errors import Refused
 if TYPE_CHECKING:
     from stream_topcat.records import DeadLetter, Offer
     from stream_topcat.settings import Settings
-    from stream_topcat.stream.codec import Codec
+    from stream_topcat.stream.wire.codec import Codec
 
 _REASONS_SHOWN = 10
 
@@ -43,7 +43,7 @@ def _filters(command: Command) -> Command:
 @with_cluster
 def list_letters(settings: "Settings", last: int, as_json: bool, **filters: Any) -> None:
     """Show the latest dead letters, and count the reasons. JSON has their bytes in base64."""
-    from stream_topcat.stream.codec import Codec
+    from stream_topcat.stream.wire.codec import Codec
 
     reasons = Counter[str]()
     latest: deque[DeadLetter] = deque(maxlen=last)
@@ -64,9 +64,9 @@ def replay(settings: "Settings", dry_run: bool, **filters: Any) -> None:
 
     They go to our offers topic with their original time, so they replace nothing newer.
     """
-    from stream_topcat.stream.cluster import Cluster
-    from stream_topcat.stream.codec import Codec
-    from stream_topcat.stream.publisher import Publisher
+    from stream_topcat.stream.kafka.cluster import Cluster
+    from stream_topcat.stream.kafka.publisher import Publisher
+    from stream_topcat.stream.wire.codec import Codec
 
     Cluster(settings).topic(settings.topics.offers)  # fail with one message, before a producer complains
     codec, still_bad = Codec(settings), Counter[str]()
@@ -90,8 +90,8 @@ def replay(settings: "Settings", dry_run: bool, **filters: Any) -> None:
 def _letters(
     settings: "Settings", codec: "Codec", since: int | None, reason: str, topic: str
 ) -> Iterator["DeadLetter"]:
-    from stream_topcat.stream.codec import record_time
-    from stream_topcat.stream.reader import read_all
+    from stream_topcat.stream.kafka.reader import read_all
+    from stream_topcat.stream.wire.codec import record_time
 
     for message in read_all(settings, settings.topics.dead_letters):
         if record_time(message) < (since or 0):

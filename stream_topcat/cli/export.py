@@ -42,7 +42,7 @@ def labels(
 
     The file needs no registry, and `restore` reads it.
     """
-    from stream_topcat.stream import archive
+    from stream_topcat.stream.admin import archive
 
     def unreadable(offset: int, reason: str) -> None:
         say(f"Offset {offset} is unreadable and is left out: {reason}", err=True)
@@ -63,7 +63,7 @@ def predictions(settings: "Settings", file: Path, as_json: bool) -> None:
     JSON Lines has every field, the alternatives too.
     """
     from stream_topcat.feeds.output import CsvWriter
-    from stream_topcat.stream.archive import current_predictions
+    from stream_topcat.stream.admin.archive import current_predictions
 
     with _replacing(file) as output, progress_bar("Reading predictions") as advance:
         rows: Iterator[dict[str, Any]] = map(_row, current_predictions(settings, advance))
@@ -85,9 +85,9 @@ def restore(settings: "Settings", file: Path) -> None:
 
     If it is interrupted, run it again: it goes on where it stopped.
     """
-    from stream_topcat.stream.archive import read_archive, unrestored
-    from stream_topcat.stream.publisher import Publisher
-    from stream_topcat.stream.topics import ensure_topics
+    from stream_topcat.stream.admin.archive import read_archive, unrestored
+    from stream_topcat.stream.kafka.publisher import Publisher
+    from stream_topcat.stream.kafka.topics import ensure_topics
 
     ensure_topics(settings, [settings.topics.labels])
     with progress_bar("Checking the file") as advance:  # a damaged file must write nothing

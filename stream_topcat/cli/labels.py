@@ -63,8 +63,8 @@ def auto(settings: "Settings", state: str, by: str) -> None:
     While it is off, every offer without an editor's decision goes to review. `status` shows the switch.
     """
     from stream_topcat.records import AutoSwitch
-    from stream_topcat.stream.cluster import Cluster
-    from stream_topcat.stream.publisher import Publisher
+    from stream_topcat.stream.kafka.cluster import Cluster
+    from stream_topcat.stream.kafka.publisher import Publisher
 
     Cluster(settings).topic(settings.topics.labels)  # a mistyped prefix must not look like success
     with Publisher(settings) as publisher:

@@ -26,8 +26,8 @@ def send(feed: "Feed", settings: "Settings") -> None:
 
     Sending it again is harmless: unchanged offers write nothing.
     """
-    from stream_topcat.stream.publisher import Publisher
-    from stream_topcat.stream.topics import ensure_topics
+    from stream_topcat.stream.kafka.publisher import Publisher
+    from stream_topcat.stream.kafka.topics import ensure_topics
 
     ensure_topics(settings, [settings.topics.offers])
     with Publisher(settings) as publisher, progress_bar("Sending offers") as advance:
@@ -46,8 +46,8 @@ def import_labels(feed: "Feed", settings: "Settings", editor: str | None) -> Non
 
     The rows are shuffled, since they must be a fair sample. Importing a file again is harmless.
     """
-    from stream_topcat.stream.publisher import Publisher, event_record
-    from stream_topcat.stream.spool import Spool
+    from stream_topcat.stream.admin.spool import Spool
+    from stream_topcat.stream.kafka.publisher import Publisher, event_record
 
     taxonomy = _taxonomy(settings)
     from stream_topcat.model.shuffle import shuffled
@@ -65,7 +65,7 @@ def import_labels(feed: "Feed", settings: "Settings", editor: str | None) -> Non
 
 
 def _fit_to_send(feed: "Feed") -> Iterator["Offer"]:
-    from stream_topcat.stream.codec import checked
+    from stream_topcat.stream.wire.codec import checked
 
     for row in feed.offers(keyed=True):
         try:
@@ -76,8 +76,8 @@ def _fit_to_send(feed: "Feed") -> Iterator["Offer"]:
 
 def _taxonomy(settings: "Settings") -> "Taxonomy":
     """The log's taxonomy. An empty log needs no model."""
-    from stream_topcat.stream.cluster import Cluster
-    from stream_topcat.stream.topics import ensure_topics
+    from stream_topcat.stream.kafka.cluster import Cluster
+    from stream_topcat.stream.kafka.topics import ensure_topics
     from stream_topcat.taxonomy import Taxonomy
 
     ensure_topics(settings, [settings.topics.labels])
@@ -91,7 +91,7 @@ def _labels(feed: "Feed", taxonomy: "Taxonomy", editor: str) -> Iterator["Label"
     """A row that the replicas would refuse is reported here, with its line, and stays out of the log."""
     from stream_topcat.feeds.taxonomies import admitted
     from stream_topcat.records import Label, Source
-    from stream_topcat.stream.codec import MAX_URL_CHARS
+    from stream_topcat.stream.wire.codec import MAX_URL_CHARS
 
     time = now()
     for offer, category, *_ in admitted(feed.labelled(), taxonomy, feed.reject):

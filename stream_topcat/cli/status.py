@@ -11,7 +11,7 @@ from stream_topcat.clock import now
 
 if TYPE_CHECKING:
     from stream_topcat.settings import Settings
-    from stream_topcat.stream.findings import Finding
+    from stream_topcat.stream.admin.findings import Finding
 
 
 @click.command()
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 @with_cluster
 def status(settings: "Settings", no_model: bool, as_json: bool) -> None:
     """Say in one screen whether all is well. The exit code is 1 if it is not."""
-    from stream_topcat.stream.findings import guarded
-    from stream_topcat.stream.status import model_status, stream_status
+    from stream_topcat.stream.admin.findings import guarded
+    from stream_topcat.stream.admin.status import model_status, stream_status
 
     def model() -> Iterator["Finding"]:
         with caught_up_learner(settings) as learner:

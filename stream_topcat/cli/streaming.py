@@ -17,7 +17,7 @@ from stream_topcat.printable import printable
 if TYPE_CHECKING:
     from stream_topcat.records import Event, Outcome
     from stream_topcat.settings import Settings
-    from stream_topcat.stream.findings import Finding
+    from stream_topcat.stream.admin.findings import Finding
     from stream_topcat.stream.learner import Learner
 
 Item = TypeVar("Item")
@@ -75,7 +75,7 @@ def counted(items: Iterable[Item], advance: Callable[[int], None]) -> Iterator[I
 @contextmanager
 def caught_up_learner(settings: "Settings") -> Iterator["Learner"]:
     """The model as of now. It leaves a snapshot, so only the first command on a host reads the whole log."""
-    from stream_topcat.stream.topics import ensure_topics
+    from stream_topcat.stream.kafka.topics import ensure_topics
 
     ensure_topics(settings, [settings.topics.labels])  # before the model's slow import: fail fast
     from stream_topcat.stream.learner import Learner
@@ -91,13 +91,13 @@ def caught_up_learner(settings: "Settings") -> Iterator["Learner"]:
 
 def submit(settings: "Settings", learner: "Learner", events: Sequence["Event"]) -> list["Outcome"]:
     """Append events, which have their times, and return what the log made of them. A refusal is an error."""
-    from stream_topcat.stream.publisher import Publisher
+    from stream_topcat.stream.kafka.publisher import Publisher
 
     with Publisher(settings) as publisher:
         last = publisher.publish(events).offset
     outcomes: list[Outcome] = []
     while learner.version <= last:
-        for folded in learner.step(0.1):
+        for folded in learner.fold_next(0.1):
             if len(outcomes) < len(events) and folded.event == events[len(outcomes)]:
                 outcomes.append(folded.outcome)
         if learner.stalled:

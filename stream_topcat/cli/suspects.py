@@ -50,7 +50,7 @@ def suspects(feed: "Feed | None", top: Callable[[int], int], send: bool, setting
     from stream_topcat.evaluation.labelled import Labelled
     from stream_topcat.evaluation.suspects import find_suspects, steps
     from stream_topcat.feeds.output import CsvWriter, standard_output
-    from stream_topcat.stream.topics import ensure_topics
+    from stream_topcat.stream.kafka.topics import ensure_topics
     from stream_topcat.taxonomy import Taxonomy
 
     if send:

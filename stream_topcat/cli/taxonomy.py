@@ -159,14 +159,14 @@ def apply(
 @with_cluster
 def refused(settings: "Settings") -> None:
     """List every record of the label log that was refused, and why. It reads the whole log."""
-    from stream_topcat.stream.cluster import Cluster
+    from stream_topcat.stream.kafka.cluster import Cluster
 
     Cluster(settings).topic(settings.topics.labels)
     from stream_topcat.stream.learner import Learner
 
     with tempfile.TemporaryDirectory() as empty, Learner(settings, Path(empty, "snapshot")) as learner:
         while not learner.caught_up and not learner.stalled:
-            for offset, event, outcome in learner.step(0.1):
+            for offset, event, outcome in learner.fold_next(0.1):
                 if outcome.refusal:
                     title = f" on {event.offer.title[:80]!r}" if isinstance(event, Label) else ""
                     say(f"offset {offset}{f', {event.editor}' if event else ''}{title}: {outcome.refusal}")

@@ -24,7 +24,7 @@ from stream_topcat.records import (
     Verdict,
     label_id,
 )
-from stream_topcat.stream.publisher import Outgoing, Publisher
+from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 
 REMEMBERED_ACTIONS = 200
 """An undo of one of the latest actions also hands its cards straight back."""

@@ -21,11 +21,11 @@ from stream_topcat.desk.tree import Tree
 from stream_topcat.model import Model
 from stream_topcat.records import Label, Offer, Source, TaxonomyChange
 from stream_topcat.settings import Settings
-from stream_topcat.stream.cluster import Cluster
-from stream_topcat.stream.codec import Codec
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.reader import Reader
+from stream_topcat.stream.kafka.topics import ensure_topics
 from stream_topcat.stream.learner import Learner
-from stream_topcat.stream.reader import Reader
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.wire.codec import Codec
 
 IDLE_SECONDS = 0.05
 MODEL_WAIT_SECONDS = 0.04
@@ -164,7 +164,7 @@ class Follower:
     def _follow_labels(self) -> set[int]:
         model = self._learner.model
         with self._model_lock:
-            records = self._learner.step()
+            records = self._learner.fold_next()
             if model.taxonomy.revision != self.tree.taxonomy.revision:
                 self.tree = Tree(model.taxonomy)
             self.auto_enabled = model.auto_enabled

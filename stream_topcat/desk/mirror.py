@@ -8,7 +8,7 @@ import structlog
 
 from stream_topcat.errors import Refused
 from stream_topcat.stream.faults import Unavailable
-from stream_topcat.stream.reader import Reader
+from stream_topcat.stream.kafka.reader import Reader
 
 BATCH = 1_000
 RETRY_SECONDS = 2

@@ -19,7 +19,7 @@ from stream_topcat.desk.editing import Editing
 from stream_topcat.desk.follower import Follower
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
-from stream_topcat.stream.publisher import Publisher
+from stream_topcat.stream.kafka.publisher import Publisher
 
 THREADS = 16
 SAVE_SECONDS = 10

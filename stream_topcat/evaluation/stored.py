@@ -12,9 +12,9 @@ from stream_topcat.evaluation.suspects import Suspect
 from stream_topcat.model import Model
 from stream_topcat.records import Label, Offer, Reason, ReviewTask, Source, label_id, offer_key
 from stream_topcat.settings import Settings
-from stream_topcat.stream.codec import Codec
-from stream_topcat.stream.publisher import Outgoing, Publisher
-from stream_topcat.stream.reader import read_all
+from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
+from stream_topcat.stream.kafka.reader import read_all
+from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.taxonomy import Taxonomy
 
 KEY_PREFIX = b"%suspect/"

@@ -13,10 +13,10 @@ from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.model import Model
 from stream_topcat.records import Event, Outcome
 from stream_topcat.settings import Settings
-from stream_topcat.stream.cluster import Cluster
-from stream_topcat.stream.codec import Codec
 from stream_topcat.stream.faults import Gap, Unavailable
-from stream_topcat.stream.reader import Reader
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.reader import Reader
+from stream_topcat.stream.wire.codec import Codec
 
 log = structlog.get_logger()
 
@@ -80,7 +80,7 @@ class Learner:
     def lag(self) -> int:
         return self._reader.lag + len(self._unfolded)
 
-    def step(self, timeout: float = 0.0) -> list[Folded]:
+    def fold_next(self, timeout: float = 0.0) -> list[Folded]:
         """Fold the next records. Raises `Gap` if some have been lost."""
         if not self._unfolded:
             self._unfolded.extend(self._reader.poll(_STEP_RECORDS, timeout))
@@ -107,7 +107,7 @@ class Learner:
         """Fold up to the log's present end. Raises `Unavailable` if the learner stalls."""
         self._reader.mark_end()
         while not self.caught_up:
-            folded = self.step(0.1)
+            folded = self.fold_next(0.1)
             if self.stalled:
                 raise Unavailable(self.stalled)
             if progress:

@@ -5,12 +5,12 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewTopic
 
 from stream_topcat.records import Answer, AutoSwitch, DeadLetter, Label, Offer, Prediction, Status
-from stream_topcat.stream import clients
-from stream_topcat.stream.cluster import Cluster
-from stream_topcat.stream.codec import Codec
-from stream_topcat.stream.publisher import Outgoing
-from stream_topcat.stream.status import precision_finding
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.admin.status import precision_finding
+from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.publisher import Outgoing
+from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.wire.codec import Codec
 from tests.support import wait_until
 from tests.support.registry import RegistryServer
 from tests.support.wire import publish, record, schema_file, single_object

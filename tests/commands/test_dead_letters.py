@@ -5,9 +5,9 @@ import pytest
 
 from stream_topcat.clock import now
 from stream_topcat.records import DeadLetter, Offer
-from stream_topcat.stream.codec import Codec
-from stream_topcat.stream.publisher import Outgoing
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka.publisher import Outgoing
+from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.wire.codec import Codec
 from tests.support.replicas import Stage
 from tests.support.wire import offers_in, publish, record, schema_file, single_object
 

@@ -17,10 +17,10 @@ from stream_topcat.records import (
     Status,
     TaxonomyChange,
 )
-from stream_topcat.stream.archive import read_archive, without, write_archive
-from stream_topcat.stream.codec import Codec
-from stream_topcat.stream.publisher import Outgoing
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.admin.archive import read_archive, without, write_archive
+from stream_topcat.stream.kafka.publisher import Outgoing
+from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.wire.codec import Codec
 from tests.support import changed
 from tests.support.registry import RegistryServer
 from tests.support.wire import events_in, publish

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from stream_topcat.records import AutoSwitch, Label, Offer
-from stream_topcat.stream.publisher import Outgoing
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka.publisher import Outgoing
+from stream_topcat.stream.kafka.topics import ensure_topics
 from tests.support.wire import events_in, publish
 
 DAY = 86_400_000

@@ -8,8 +8,8 @@ import pytest
 
 from stream_topcat.desk.app import create_app
 from stream_topcat.desk.server import open_desk
-from stream_topcat.stream.publisher import Publisher
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka.publisher import Publisher
+from stream_topcat.stream.kafka.topics import ensure_topics
 from tests.support import changed, wait_until
 
 ORIGIN = {"Origin": "http://localhost"}

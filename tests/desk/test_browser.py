@@ -7,7 +7,7 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from playwright.sync_api import expect
 
 from stream_topcat.records import Label, Offer, Retraction, Status, Verdict
-from stream_topcat.stream import clients
+from stream_topcat.stream.kafka import clients
 from tests.support import wait_until
 from tests.support.desk import Site, open_browser
 

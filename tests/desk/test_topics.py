@@ -26,9 +26,9 @@ from stream_topcat.records import (
     TaxonomyChange,
     offer_key,
 )
-from stream_topcat.stream.codec import Codec
-from stream_topcat.stream.publisher import Outgoing, Publisher
-from stream_topcat.stream.reader import Reader, read_all
+from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
+from stream_topcat.stream.kafka.reader import Reader, read_all
+from stream_topcat.stream.wire.codec import Codec
 from tests.support import changed, wait_until
 from tests.support.registry import RegistryServer
 

@@ -57,7 +57,7 @@ def unknown_words(arguments):
         if re.match(r"--\w", word) and word.partition("=")[0] not in options:
             yield word
         elif isinstance(command, click.Group) and re.fullmatch(r"[a-z][a-z-]*", word):
-            command = command.get_command(click.Context(command), word)
+            command = command.get_command(click.ReplicaContext(command), word)
             if command is None:
                 yield word
                 return
@@ -86,7 +86,7 @@ def test_every_setting_named_exists(path):
 
 @each(PAGES + DEPLOYMENT)
 def test_every_metric_named_exists(path):
-    importlib.import_module("stream_topcat.stream.metrics")
+    importlib.import_module("stream_topcat.stream.replica.metrics")
     endings = {"counter": ["_total"], "histogram": ["", "_bucket", "_count", "_sum"]}
     served = {m.name + ending for m in REGISTRY.collect() for ending in endings.get(m.type, [""])}
     assert set(re.findall(r"\btopcat_[a-z_]*[a-z]\b", code(path))) <= served

@@ -11,10 +11,10 @@ from stream_topcat.records import (
     TaxonomyChange,
     label_id,
 )
-from stream_topcat.stream.codec import Codec
-from stream_topcat.stream.publisher import Publisher
-from stream_topcat.stream.reader import Reader
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka.publisher import Publisher
+from stream_topcat.stream.kafka.reader import Reader
+from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.wire.codec import Codec
 from tests.support import run_cli
 
 

@@ -6,9 +6,9 @@ from stream_topcat.stream.replica.decide import (
     AUTO,
     DELETED,
     EDITOR,
+    OFFER_STATE,
     REASON_CODES,
     REVIEW,
-    STATE,
     Evidence,
     decide,
     screen,
@@ -19,14 +19,14 @@ UNSURE, SPLIT = REASON_CODES.index(Reason.UNSURE), REASON_CODES.index(Reason.SPL
 
 
 def state(status, **fields):
-    states = np.zeros(1, STATE)
+    states = np.zeros(1, OFFER_STATE)
     usual = {"time": 10, "content": 1, "title": 1, "category": 1, "reason": UNSURE * (status == REVIEW)}
     for name, value in (usual | {"status": status} | fields).items():
         states[name] = value
     return states
 
 
-NEVER_SEEN = np.zeros(1, STATE)
+NEVER_SEEN = np.zeros(1, OFFER_STATE)
 
 
 def decided(stored, proposed, confidence=0.9, stored_probability=None):

@@ -13,13 +13,13 @@ from stream_topcat.local.catalogue import Catalogue
 from stream_topcat.model import Model
 from stream_topcat.records import Audited, Offer, Reason, Status, Verdict
 from stream_topcat.settings import Settings
-from stream_topcat.stream.codec import Codec
 from stream_topcat.stream.replica.classifier import Classifier
-from stream_topcat.stream.replica.decide import STATE, is_waiting
-from stream_topcat.stream.replica.encoding import encode
-from stream_topcat.stream.replica.offers import parse, read_offers
-from stream_topcat.stream.replica.published import read_published
-from stream_topcat.stream.schemas import Kind
+from stream_topcat.stream.replica.columnar.encoding import encode
+from stream_topcat.stream.replica.columnar.offers import parse, read_offers
+from stream_topcat.stream.replica.columnar.published import read_published
+from stream_topcat.stream.replica.decide import OFFER_STATE, is_waiting
+from stream_topcat.stream.wire.codec import Codec
+from stream_topcat.stream.wire.schemas import RecordType
 from tests.support.replicas import key, label, offer
 
 CODEC = Codec(Settings())
@@ -81,8 +81,14 @@ def by_codec(record):
 
 def by_kernels(records):
     found, refusals = read_offers(records, CODEC, ours=True)
-    written = encode(Kind.OFFER, CODEC.prefix(Kind.OFFER), found, np.arange(found.size), np.zeros(0, STATE))
-    good = [CODEC.decode(Kind.OFFER, value) for value in written]
+    written = encode(
+        RecordType.OFFER,
+        CODEC.prefix(RecordType.OFFER),
+        found,
+        np.arange(found.size),
+        np.zeros(0, OFFER_STATE),
+    )
+    good = [CODEC.decode(RecordType.OFFER, value) for value in written]
     assert list(found.keys) == [key(item) for item in good]
     assert fields(found.columns) == fields(OfferColumns.of(good))
     return [refusals.get(row) or good.pop(0) for row in range(len(records))]
@@ -111,7 +117,9 @@ def test_no_malformed_utf8_gets_through(bad):
 
 def test_an_ordinary_offer_in_any_script_needs_no_codec():
     titles = ["kettle", "чайник", "電熱水壺", "やかん", "🫖"]
-    found = parse([CODEC.encode(offer(1, title, price=1.5)) for title in titles], CODEC.prefixes(Kind.OFFER))
+    found = parse(
+        [CODEC.encode(offer(1, title, price=1.5)) for title in titles], CODEC.prefixes(RecordType.OFFER)
+    )
     assert found.facts["plain"].all()
 
 
@@ -127,7 +135,7 @@ def answered():
         model,
         items,
         found,
-        Classifier(model, 0.2).propose(found, np.zeros(found.size, STATE), 7, SENT + 1),
+        Classifier(model, 0.2).propose(found, np.zeros(found.size, OFFER_STATE), 7, SENT + 1),
     )
 
 
@@ -138,8 +146,10 @@ def written(kind, answered, rows):
 
 def test_predictions_hold_exactly_what_the_model_answers(answered):
     model, items, found, _ = answered
-    records = written(Kind.PREDICTION, answered, np.arange(found.size))
-    decided, rubbish, *others = predictions = [CODEC.decode(Kind.PREDICTION, value) for value in records]
+    records = written(RecordType.PREDICTION, answered, np.arange(found.size))
+    decided, rubbish, *others = predictions = [
+        CODEC.decode(RecordType.PREDICTION, value) for value in records
+    ]
     assert [prediction.offer for prediction in predictions] == items
     assert [prediction.answer for prediction in others] == model.predict(items[2:])
     assert {prediction.answer.status for prediction in predictions} == set(Status)
@@ -153,7 +163,10 @@ def test_predictions_hold_exactly_what_the_model_answers(answered):
 def test_tasks_lead_with_the_answer_and_audits_carry_it(answered):
     model, _, _, (states, _, _) = answered
     waiting = is_waiting(states)
-    tasks = [CODEC.decode(Kind.REVIEW_TASK, value) for value in written(Kind.REVIEW_TASK, answered, waiting)]
+    tasks = [
+        CODEC.decode(RecordType.REVIEW_TASK, value)
+        for value in written(RecordType.REVIEW_TASK, answered, waiting)
+    ]
     answers = model.predict([task.offer for task in tasks])
     assert 50 < states["audit"].sum() < 110
     for task, answer, audit in zip(tasks, answers, states["audit"][waiting], strict=True):
@@ -164,7 +177,7 @@ def test_tasks_lead_with_the_answer_and_audits_carry_it(answered):
 
 def test_published_predictions_give_back_the_states_and_rubbish_is_left_out(answered):
     _, _, found, (states, _, _) = answered
-    records = list(map(Record, written(Kind.PREDICTION, answered, np.arange(found.size)), found.keys))
+    records = list(map(Record, written(RecordType.PREDICTION, answered, np.arange(found.size)), found.keys))
     rubbish = [Record(b"{}", b"a/1"), Record(records[0].data[:-9], b"a/2"), Record(None, b"no slash")]
     (restored, restored_states), (deleted, _) = read_published(rubbish + records, CODEC)
     assert restored_states.tolist() == states.tolist()

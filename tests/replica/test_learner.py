@@ -1,10 +1,10 @@
 import pytest
 from confluent_kafka import TopicPartition
 
-from stream_topcat.stream import clients
-from stream_topcat.stream.codec import FORMAT_HEADER
 from stream_topcat.stream.faults import Gap, Unavailable
+from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.learner import Learner
+from stream_topcat.stream.wire.codec import FORMAT_HEADER
 from tests.support import changed
 from tests.support.replicas import HOSES, history, label, offer
 
@@ -86,4 +86,4 @@ def test_a_newer_format_stalls_the_learner_and_is_never_skipped(stage):
     with Learner(stage.settings) as learner:
         with pytest.raises(Unavailable, match="upgrade"):
             learner.catch_up()
-        assert (learner.step(), learner.version, learner.caught_up) == ([], 2, False)
+        assert (learner.fold_next(), learner.version, learner.caught_up) == ([], 2, False)

@@ -10,11 +10,12 @@ import pytest
 from confluent_kafka.admin import NewTopic
 
 from stream_topcat.records import Reason, Status
-from stream_topcat.stream import clients, metrics
-from stream_topcat.stream.cluster import Cluster
-from stream_topcat.stream.reader import Reader
-from stream_topcat.stream.replica.rejects import RejectWatch
-from stream_topcat.stream.schemas import fingerprint
+from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.reader import Reader
+from stream_topcat.stream.replica import metrics
+from stream_topcat.stream.replica.rejects import RejectCircuitBreaker
+from stream_topcat.stream.wire.schemas import fingerprint
 from tests.support.replicas import KETTLES, history, key, many_offers, offer
 
 
@@ -182,5 +183,5 @@ def test_one_stores_rubbish_does_not_stop_the_others(stage):
 
 @pytest.mark.parametrize(("accepted", "pauses"), [(0, 7), (101, 0)])
 def test_pauses_grow_rarer_and_need_most_records_to_be_bad(accepted, pauses):
-    watch = RejectWatch()
+    watch = RejectCircuitBreaker()
     assert sum(bool(watch.judge(accepted, [None] * 100)) for _ in range(300)) == pauses

@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from stream_topcat.local.broker import Broker
 from stream_topcat.local.process import Child
 from stream_topcat.local.services import variables
-from stream_topcat.stream.replica.process import claim_place
+from stream_topcat.stream.replica.process import claim_identity
 from tests.support import ROOT, changed, wait_until
 from tests.support.replicas import Stage, fetch, history, key, label, many_offers, offer
 
@@ -117,8 +117,11 @@ def test_a_taken_port_gives_one_clear_message(start_replica):
 
 
 def test_a_replicas_id_is_its_own_and_survives_a_restart(settings, tmp_path):
-    with claim_place(settings) as first, claim_place(settings) as second:
+    with claim_identity(settings) as first, claim_identity(settings) as second:
         assert first.folder != second.folder
-    with claim_place(settings) as again, claim_place(changed(settings, state_dir=tmp_path)) as elsewhere:
+    with (
+        claim_identity(settings) as again,
+        claim_identity(changed(settings, state_dir=tmp_path)) as elsewhere,
+    ):
         assert again == first
         assert len({first.id, second.id, elsewhere.id}) == 3

@@ -7,8 +7,9 @@ from confluent_kafka.admin import NewPartitions
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.records import Operation, Status, TaxonomyChange
-from stream_topcat.stream import clients, metrics
-from stream_topcat.stream.replica.catalog import Catalog
+from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.replica import metrics
+from stream_topcat.stream.replica.offer_cache import OfferCache
 from stream_topcat.stream.replica.outbox import Outbox, OutcomeUnknown
 from tests.support import wait_until
 from tests.support.faulty_replica import interrupted
@@ -131,7 +132,7 @@ def flip_bytes(folder, pattern):
 
 def rebookmark(folder, **changes):
     """Leaves a catalog that has lost its rows, so that trusting it would show."""
-    catalog = Catalog(folder)
+    catalog = OfferCache(folder)
     bookmark = catalog.bookmark._replace(**changes)
     catalog.wipe()
     catalog.commit(bookmark)

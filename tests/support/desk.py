@@ -11,10 +11,10 @@ from playwright.sync_api import sync_playwright
 from stream_topcat.local.catalogue import Catalogue
 from stream_topcat.local.services import start_command
 from stream_topcat.records import Label, Offer, Source, Status, offer_key
-from stream_topcat.stream.cluster import Cluster
-from stream_topcat.stream.publisher import Publisher
-from stream_topcat.stream.reader import Reader, read_all
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.publisher import Publisher
+from stream_topcat.stream.kafka.reader import Reader, read_all
+from stream_topcat.stream.kafka.topics import ensure_topics
 from tests.support import wait_until
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")

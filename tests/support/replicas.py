@@ -8,15 +8,15 @@ from contextlib import ExitStack
 from stream_topcat import clock
 from stream_topcat.local.catalogue import Catalogue
 from stream_topcat.records import Label, Offer, Source, offer_key
-from stream_topcat.stream import clients
-from stream_topcat.stream.cluster import Cluster
-from stream_topcat.stream.publisher import Publisher
-from stream_topcat.stream.reader import Reader
+from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.publisher import Publisher
+from stream_topcat.stream.kafka.reader import Reader
+from stream_topcat.stream.kafka.topics import ensure_topics
 from stream_topcat.stream.replica import open_replica
 from stream_topcat.stream.replica.health import Health
 from stream_topcat.stream.replica.outbox import Outbox
-from stream_topcat.stream.replica.process import claim_place
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.replica.process import claim_identity
 from tests.support import changed, wait_until
 
 NOUNS = {"Kitchen > Kettles": "kettle", "Kitchen > Toasters": "toaster", "Garden > Hoses": "hose"}
@@ -98,7 +98,7 @@ class Stage(ExitStack):
 
     def start(self, outbox=Outbox, **changes):
         settings, stack = changed(self.settings, **changes), self.enter_context(ExitStack())
-        place = stack.enter_context(claim_place(settings))
+        place = stack.enter_context(claim_identity(settings))
         replica = stack.enter_context(open_replica(settings, place, Health(60), outbox))
         self.replicas[replica] = stack
         return replica

@@ -7,10 +7,10 @@ import uuid
 import fastavro
 from confluent_kafka import Message
 
-from stream_topcat.stream.codec import Codec
-from stream_topcat.stream.publisher import Outgoing, Publisher
-from stream_topcat.stream.reader import read_all
-from stream_topcat.stream.schemas import fingerprint
+from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
+from stream_topcat.stream.kafka.reader import read_all
+from stream_topcat.stream.wire.codec import Codec
+from stream_topcat.stream.wire.schemas import fingerprint
 
 
 def record(name, /, **fields):

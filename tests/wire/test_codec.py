@@ -25,10 +25,10 @@ from stream_topcat.records import (
     offer_key,
 )
 from stream_topcat.settings import Settings
-from stream_topcat.stream.codec import Codec, dead_letter_of, split_key
 from stream_topcat.stream.faults import Unavailable
-from stream_topcat.stream.fields import to_fields
-from stream_topcat.stream.schemas import Kind, schema
+from stream_topcat.stream.wire.codec import Codec, dead_letter_of, split_key
+from stream_topcat.stream.wire.fields import to_fields
+from stream_topcat.stream.wire.schemas import RecordType, schema
 from tests.support.wire import message, record, schema_file, single_object
 
 CODEC = Codec(Settings())
@@ -43,17 +43,26 @@ QUICK = budget(max_examples=200, derandomize=True, deadline=None, database=None)
 @pytest.mark.parametrize(
     ("kind", "original"),
     [
-        (Kind.OFFER, OFFER),
-        (Kind.OFFER, Offer("", store="a", offer_id="1", deleted=True)),
-        (Kind.PREDICTION, Prediction(OFFER, ANSWER, True, Verdict.NOT_A_PRODUCT, "id", 5, 6)),
-        (Kind.PREDICTION, Prediction(OFFER, Answer(None, None, 0.0, Status.REVIEW))),
-        (Kind.REVIEW_TASK, ReviewTask(OFFER, Reason.AUDIT, OTHERS, AUDITED, 5, 6)),
-        (Kind.DEAD_LETTER, DeadLetter("t", 1, 2, "why", b"\xff", b"", (("a", None), ("a", b"b")), True, 3)),
-        (Kind.LABEL, Label(OFFER, "1", "editor-1", Source.AUDIT, 5, "id", Verdict.CATEGORY, "bulk", AUDITED)),
-        (Kind.LABEL, Label(OFFER, "1", time=1_800_000_000_000_000)),
-        (Kind.LABEL, Retraction("", "editor-2", 0, None, "editor-1", 5)),
-        (Kind.LABEL, TaxonomyChange(Operation.SPLIT, "A", "", (Entry("B", "1", "x"), Entry("C")), "e", 5)),
-        (Kind.LABEL, AutoSwitch(False, "editor-1", 5)),
+        (RecordType.OFFER, OFFER),
+        (RecordType.OFFER, Offer("", store="a", offer_id="1", deleted=True)),
+        (RecordType.PREDICTION, Prediction(OFFER, ANSWER, True, Verdict.NOT_A_PRODUCT, "id", 5, 6)),
+        (RecordType.PREDICTION, Prediction(OFFER, Answer(None, None, 0.0, Status.REVIEW))),
+        (RecordType.REVIEW_TASK, ReviewTask(OFFER, Reason.AUDIT, OTHERS, AUDITED, 5, 6)),
+        (
+            RecordType.DEAD_LETTER,
+            DeadLetter("t", 1, 2, "why", b"\xff", b"", (("a", None), ("a", b"b")), True, 3),
+        ),
+        (
+            RecordType.LABEL,
+            Label(OFFER, "1", "editor-1", Source.AUDIT, 5, "id", Verdict.CATEGORY, "bulk", AUDITED),
+        ),
+        (RecordType.LABEL, Label(OFFER, "1", time=1_800_000_000_000_000)),
+        (RecordType.LABEL, Retraction("", "editor-2", 0, None, "editor-1", 5)),
+        (
+            RecordType.LABEL,
+            TaxonomyChange(Operation.SPLIT, "A", "", (Entry("B", "1", "x"), Entry("C")), "e", 5),
+        ),
+        (RecordType.LABEL, AutoSwitch(False, "editor-1", 5)),
     ],
 )
 def test_every_record_comes_back_as_it_was_written(kind, original):
@@ -173,7 +182,7 @@ def test_a_label_whose_fields_have_other_types_is_refused(tmp_path):
 def test_an_event_that_is_two_things_at_once_is_refused():
     blank = dict.fromkeys(("store", "offer_id", "title", "category", "editor"), "")
     value = single_object(
-        schema(Kind.LABEL), blank | {"auto_enabled": False, "retraction": {"label_id": "x"}}
+        schema(RecordType.LABEL), blank | {"auto_enabled": False, "retraction": {"label_id": "x"}}
     )
     with pytest.raises(Refused, match="only one"):
         CODEC.event(message(value))

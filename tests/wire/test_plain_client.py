@@ -3,7 +3,7 @@ import re
 import subprocess
 import sys
 
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka.topics import ensure_topics
 from tests.support import ROOT
 
 

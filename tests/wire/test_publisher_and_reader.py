@@ -8,12 +8,12 @@ from confluent_kafka.admin import NewTopic
 from stream_topcat.errors import TopcatError
 from stream_topcat.local.process import free_port
 from stream_topcat.records import AutoSwitch, Entry, Offer, Operation, TaxonomyChange
-from stream_topcat.stream import clients
-from stream_topcat.stream.cluster import Cluster
 from stream_topcat.stream.faults import Gap, Unavailable
-from stream_topcat.stream.publisher import Outgoing, Publisher
-from stream_topcat.stream.reader import Reader, read_all
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
+from stream_topcat.stream.kafka.reader import Reader, read_all
+from stream_topcat.stream.kafka.topics import ensure_topics
 from tests.support import changed, wait_until
 from tests.support.wire import events_in, offers_in, publish
 

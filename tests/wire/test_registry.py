@@ -10,18 +10,18 @@ from stream_topcat.errors import Refused
 from stream_topcat.local.process import free_port
 from stream_topcat.records import Answer, Label, Offer, Prediction, Status
 from stream_topcat.settings import Settings
-from stream_topcat.stream.codec import Codec
 from stream_topcat.stream.faults import Unavailable
-from stream_topcat.stream.publisher import Outgoing
-from stream_topcat.stream.reader import read_all
-from stream_topcat.stream.schemas import Kind, schema
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka.publisher import Outgoing
+from stream_topcat.stream.kafka.reader import read_all
+from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.wire.codec import Codec
+from stream_topcat.stream.wire.schemas import RecordType, schema
 from tests.support import changed, wait_until
 from tests.support.wire import body, by_guid, by_id, message, predictions_in, publish, record, single_object
 
 TEA = {"store": "shop-a", "offer_id": "1", "title": "Tea", "price": 2.5}
 OFFER = Offer("Tea", 2.5, "shop-a", "1")
-BODY = body(schema(Kind.OFFER), TEA)
+BODY = body(schema(RecordType.OFFER), TEA)
 BY_TOPIC = {"subject.name.strategy.type": "TOPIC"}
 
 
@@ -31,25 +31,25 @@ def codec(registry):
 
 
 def test_all_four_framings_are_read(registry, codec):
-    entry = registry.add("any", schema(Kind.OFFER))
+    entry = registry.add("any", schema(RecordType.OFFER))
     messages = [
         message(by_id(entry) + BODY),
         message(by_guid(entry) + BODY),
         message(BODY, headers=[("__value_schema_id", by_id(entry))]),
         message(BODY, headers=[("__value_schema_id", by_guid(entry))]),
-        message(single_object(schema(Kind.OFFER), TEA)),
+        message(single_object(schema(RecordType.OFFER), TEA)),
     ]
     assert [codec.offer(m) for m in messages] == [OFFER] * 5
     assert len(registry.requests) == 2
-    assert {by_id(entry), by_guid(entry)} < codec.prefixes(Kind.OFFER)
+    assert {by_id(entry), by_guid(entry)} < codec.prefixes(RecordType.OFFER)
 
 
 def test_a_schema_with_the_same_bytes_but_other_units_is_not_taken_for_ours(registry, codec):
     unit = '{"type": "long", "logicalType": "timestamp-micros"}'
-    micros = json.loads(json.dumps(schema(Kind.OFFER)).replace('"long"', unit))
+    micros = json.loads(json.dumps(schema(RecordType.OFFER)).replace('"long"', unit))
     prefix = by_id(registry.add("any", micros))
     assert codec.offer(message(prefix + body(micros, TEA | {"updated_at": 5_000_000}))).updated_at == 5_000
-    assert prefix not in codec.prefixes(Kind.OFFER)
+    assert prefix not in codec.prefixes(RecordType.OFFER)
 
 
 @pytest.mark.parametrize("options", [{}, {"schema.id.serializer": header_schema_id_serializer}])
@@ -60,8 +60,8 @@ def test_we_read_what_confluents_serializer_writes(registry, codec, options):
         value = AvroSerializer(client, json.dumps(schema(kind)), conf=BY_TOPIC | options)(fields, context)
         return message(value, headers=context.headers or None)
 
-    assert codec.offer(written(Kind.OFFER, TEA)) == OFFER
-    label = written(Kind.LABEL, TEA | {"category": "Drinks", "editor": "editor-1"})
+    assert codec.offer(written(RecordType.OFFER, TEA)) == OFFER
+    label = written(RecordType.LABEL, TEA | {"category": "Drinks", "editor": "editor-1"})
     assert codec.event(label) == Label(OFFER, "Drinks", "editor-1", time=1_000)
 
 
@@ -74,7 +74,7 @@ def test_confluents_deserializer_reads_what_we_write(registry, codec):
 
 
 def test_a_schema_that_is_registered_already_needs_no_right_to_write(registry, codec):
-    entry = registry.add("topcat.offers-value", schema(Kind.OFFER))
+    entry = registry.add("topcat.offers-value", schema(RecordType.OFFER))
     assert codec.encode(OFFER) == by_id(entry) + BODY
     assert registry.requests == [("POST", "/registry/subjects/topcat.offers-value")]
 
@@ -95,7 +95,7 @@ def test_a_schema_that_is_not_avro_is_a_bad_record(registry, codec):
 
 @pytest.mark.parametrize("outage", [401, 403, 404, 429, 500, 503, "hang"])
 def test_an_outage_condemns_no_record(registry, outage):
-    good = message(by_id(registry.add("any", schema(Kind.OFFER))) + BODY)
+    good = message(by_id(registry.add("any", schema(RecordType.OFFER))) + BODY)
     codec = Codec(Settings(registry_url=registry.url, timeout_seconds=0.2 if outage == "hang" else 30))
     registry.outage = outage
     with pytest.raises(Unavailable, match="registry at"):

@@ -15,8 +15,8 @@ from stream_topcat.local.broker import Broker
 from stream_topcat.local.process import free_port
 from stream_topcat.records import Status
 from stream_topcat.settings import Settings
-from stream_topcat.stream import clients
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.topics import ensure_topics
 from tests.support import ROOT, wait_until
 from tests.support.wire import predictions_in
 

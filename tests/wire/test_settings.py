@@ -4,7 +4,7 @@ from structlog.testing import capture_logs
 from stream_topcat.errors import TopcatError
 from stream_topcat.local.process import free_port
 from stream_topcat.settings import Settings, load_settings
-from stream_topcat.stream import clients
+from stream_topcat.stream.kafka import clients
 from tests.support import wait_until
 
 

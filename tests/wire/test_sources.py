@@ -6,7 +6,7 @@ import pytest
 from stream_topcat.errors import Refused
 from stream_topcat.records import Offer
 from stream_topcat.settings import Settings
-from stream_topcat.stream.codec import Codec
+from stream_topcat.stream.wire.codec import Codec
 from tests.support.wire import message, record, schema_file, single_object
 
 DECIMAL = {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}

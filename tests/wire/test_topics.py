@@ -6,8 +6,8 @@ from confluent_kafka.admin import NewTopic
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
-from stream_topcat.stream.cluster import Cluster
-from stream_topcat.stream.topics import ensure_topics, new_topics
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.topics import ensure_topics, new_topics
 from tests.support import changed
 
 

@@ -16,9 +16,9 @@ from stream_topcat.local.process import LOOPBACK, Child, free_port
 from stream_topcat.local.services import fetch, forget_variables, read_metrics, start_command
 from stream_topcat.records import Event, Prediction, ReviewTask, Status
 from stream_topcat.settings import Settings
-from stream_topcat.stream.publisher import Publisher
-from stream_topcat.stream.reader import Reader
-from stream_topcat.stream.topics import ensure_topics
+from stream_topcat.stream.kafka.publisher import Publisher
+from stream_topcat.stream.kafka.reader import Reader
+from stream_topcat.stream.kafka.topics import ensure_topics
 
 _SAMPLES = 6
 _STALL_SECONDS = 600

@@ -9,20 +9,20 @@ from numpy.typing import NDArray
 from stream_topcat.columns import OfferColumns
 from stream_topcat.model import REASONS, Model
 from stream_topcat.records import Verdict
+from stream_topcat.stream.replica.columnar.encoding import ANSWER, Answers, Texts
+from stream_topcat.stream.replica.columnar.offers import Offers, digests, title_hashes
 from stream_topcat.stream.replica.decide import (
     AUTO,
     DELETED,
     EDITOR,
+    OFFER_STATE,
     REASON_CODES,
     REVIEW,
-    STATE,
     Evidence,
     Mask,
-    States,
+    OfferStates,
     is_live,
 )
-from stream_topcat.stream.replica.encoding import ANSWER, Answers, Texts
-from stream_topcat.stream.replica.offers import Offers, digests, title_hashes
 from stream_topcat.taxonomy import State, Taxonomy
 
 Hashes = NDArray[np.uint64]
@@ -32,7 +32,7 @@ _VERDICTS = list(Verdict)
 
 
 class Proposal(NamedTuple):
-    states: States
+    states: OfferStates
     evidence: Evidence
     answers: Answers
 
@@ -55,13 +55,13 @@ class Classifier:
         self._model = model
         self._audit_rate = audit_rate
 
-    def propose(self, offers: Offers, stored: States, version: int, now: int) -> Proposal:
+    def propose(self, offers: Offers, stored: OfferStates, version: int, now: int) -> Proposal:
         """The offers' states if nothing had been published yet. The model scores only the undecided ones."""
         categories = self._categories
         live = ~offers.facts["deleted"]
         answers, label_ids = self._decisions(offers)
         undecided = live & (answers["label"] == 0)
-        states = np.zeros(offers.size, STATE)
+        states = np.zeros(offers.size, OFFER_STATE)
         if undecided.any():
             states["reason"][undecided] = self._score(offers.columns.take(undecided), answers, undecided)
         states["time"], states["since"] = offers.facts["time"], now
@@ -81,7 +81,7 @@ class Classifier:
             states, evidence, Answers(answers, categories.names, Texts.of(label_ids), version, now)
         )
 
-    def wrong(self, offers: Offers, stored: States) -> Mask:
+    def wrong(self, offers: Offers, stored: OfferStates) -> Mask:
         """The stored answers that labels, the taxonomy or the auto switch rule out. It scores nothing."""
         answers, label_ids = self._decisions(offers)
         relabelled = digests(map(str.encode, label_ids))[answers["label"]] != stored["label"]

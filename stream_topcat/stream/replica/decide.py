@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from stream_topcat.records import Reason, Status
 
 Mask = NDArray[np.bool_]
-States = NDArray[np.void]
+OfferStates = NDArray[np.void]
 
 ABSENT, DELETED, EDITOR, AUTO, REVIEW = range(5)
 STATUSES = {EDITOR: Status.EDITOR, AUTO: Status.AUTO, REVIEW: Status.REVIEW}
 """The statuses of a live offer, in the order of the schema's enum."""
 REASON_CODES = (None, *Reason)
 
-STATE = np.dtype(
+OFFER_STATE = np.dtype(
     [
         ("time", "<i8"),  # when the source last updated the offer
         ("since", "<i8"),  # when the task was opened, or the offer deleted
@@ -56,23 +56,25 @@ class Evidence(NamedTuple):
 
 
 class Writes(NamedTuple):
-    states: States
+    states: OfferStates
     prediction: Mask
     delist: Mask
     task: Mask
     close_task: Mask
 
 
-def is_live(states: States) -> Mask:
+def is_live(states: OfferStates) -> Mask:
     return states["status"] >= EDITOR
 
 
-def is_waiting(states: States) -> Mask:
+def is_waiting(states: OfferStates) -> Mask:
     """Whether the offer has an open review task."""
     return (states["status"] == REVIEW) | states["audit"]
 
 
-def screen(stored: States, content: NDArray[np.uint64], time: NDArray[np.int64], delete: Mask) -> Arrivals:
+def screen(
+    stored: OfferStates, content: NDArray[np.uint64], time: NDArray[np.int64], delete: Mask
+) -> Arrivals:
     """Sort input records before the model runs, so that a daily re-send costs it nothing."""
     live = is_live(stored)
     outdated = (stored["status"] != ABSENT) & (time < stored["time"])
@@ -81,7 +83,7 @@ def screen(stored: States, content: NDArray[np.uint64], time: NDArray[np.int64],
     return Arrivals(upsert & ~live, upsert & live, same & ~outdated, outdated, delete & ~(outdated | same))
 
 
-def decide(stored: States, proposed: States, evidence: Evidence) -> Writes:
+def decide(stored: OfferStates, proposed: OfferStates, evidence: Evidence) -> Writes:
     """The writes that take each offer from its stored state towards the proposed one.
 
     It serves input records, labels and sweeps alike: for the last two, the offer is the stored one.
@@ -108,7 +110,7 @@ def decide(stored: States, proposed: States, evidence: Evidence) -> Writes:
     return Writes(states, prediction, delist, task, is_waiting(stored) & ~is_waiting(states))
 
 
-def _answer_changed(stored: States, proposed: States, evidence: Evidence) -> Mask:
+def _answer_changed(stored: OfferStates, proposed: OfferStates, evidence: Evidence) -> Mask:
     """Whether the label, category, path or status differs by more than the margins against flapping."""
     outranked = evidence.confidence - evidence.stored_probability > CATEGORY_MARGIN
     moved = (stored["category"] != proposed["category"]) & (outranked | (proposed["status"] == EDITOR))

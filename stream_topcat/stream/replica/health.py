@@ -14,7 +14,7 @@ from prometheus_client import MetricsHandler
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
-from stream_topcat.stream import metrics
+from stream_topcat.stream.replica import metrics
 
 log = structlog.get_logger()
 

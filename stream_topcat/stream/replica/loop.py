@@ -8,14 +8,15 @@ import structlog
 from confluent_kafka import Consumer, Message, TopicPartition
 
 from stream_topcat import clock
-from stream_topcat.stream import clients, metrics
 from stream_topcat.stream.faults import Unavailable, fault
+from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.learner import Folded
-from stream_topcat.stream.replica.catalog import Damaged
+from stream_topcat.stream.replica import metrics
 from stream_topcat.stream.replica.health import Health
+from stream_topcat.stream.replica.offer_cache import Damaged
 from stream_topcat.stream.replica.outbox import Aborted, Outbox, OutcomeUnknown
 from stream_topcat.stream.replica.partition import Partition
-from stream_topcat.stream.replica.shard import Batch, Context
+from stream_topcat.stream.replica.shard import Batch, ReplicaContext
 from stream_topcat.stream.replica.sweep import Reach, Sweep
 
 log = structlog.get_logger()
@@ -32,7 +33,7 @@ _RESTORES_AT_ONCE = 4
 class Replica:
     """One thread serves both consumers in turn, so a batch sees one version of the model."""
 
-    def __init__(self, context: Context, outbox: Outbox, health: Health) -> None:
+    def __init__(self, context: ReplicaContext, outbox: Outbox, health: Health) -> None:
         self._context, self._outbox, self._health = context, outbox, health
         self._settings, self._learner = context.settings, context.learner
         self._partitions: dict[tuple[str, int], Partition] = {}
@@ -110,7 +111,7 @@ class Replica:
         return polled
 
     def _learn(self) -> None:
-        folded = self._learner.step(0 if self._subscribed else _TURN_SECONDS)
+        folded = self._learner.fold_next(0 if self._subscribed else _TURN_SECONDS)
         self._learning = bool(folded and self._learner.lag)
         self._learner.save_if_due()
         for outcome, count in Counter(map(_outcome, folded)).items():

@@ -10,8 +10,8 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
-from stream_topcat.stream import clients
 from stream_topcat.stream.faults import explained, fault
+from stream_topcat.stream.kafka import clients
 
 log = structlog.get_logger()
 

@@ -11,15 +11,15 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.records import DeadLetter
-from stream_topcat.stream.codec import dead_letter_of
 from stream_topcat.stream.faults import Unavailable, explained
-from stream_topcat.stream.replica.decide import STATE
-from stream_topcat.stream.replica.encoding import encode
-from stream_topcat.stream.replica.offers import Offers, likely_keys, read_offers
+from stream_topcat.stream.replica.columnar.encoding import encode
+from stream_topcat.stream.replica.columnar.offers import Offers, likely_keys, read_offers
+from stream_topcat.stream.replica.decide import OFFER_STATE
 from stream_topcat.stream.replica.outbox import ANY_PARTITION, Ends, Records
-from stream_topcat.stream.replica.rejects import RejectWatch
-from stream_topcat.stream.replica.shard import Batch, Context, Shard
-from stream_topcat.stream.schemas import Kind
+from stream_topcat.stream.replica.rejects import RejectCircuitBreaker
+from stream_topcat.stream.replica.shard import Batch, ReplicaContext, Shard
+from stream_topcat.stream.wire.codec import dead_letter_of
+from stream_topcat.stream.wire.schemas import RecordType
 
 log = structlog.get_logger()
 
@@ -30,12 +30,12 @@ _OUTAGE_PAUSE_SECONDS = 3
 class Partition:
     """A partition of the offers topic has a shard. A partition of a user's own topic only forwards."""
 
-    def __init__(self, context: Context, consumer: Consumer, topic: str, number: int) -> None:
+    def __init__(self, context: ReplicaContext, consumer: Consumer, topic: str, number: int) -> None:
         self._context, self._consumer = context, consumer
         self._topic, self._number = topic, number
         self._ours = topic == context.settings.topics.offers
         self._log = log.bind(topic=topic, partition=number)
-        self._watch, self._last_refusal = RejectWatch(), ""
+        self._breaker, self._last_refusal = RejectCircuitBreaker(), ""
         self.shard: Shard | None = None
         self._flowing = False
         self.start_over()
@@ -135,12 +135,18 @@ class Partition:
             self._forward(offers.take(~mine), batch)
         if refusals:
             self._reject([dead_letter_of(messages[row], why) for row, why in refusals.items()], batch)
-        self._watch_rejects([messages[row] for row in refusals], offers.size)
+        self._count_rejects([messages[row] for row in refusals], offers.size)
         batch.offset = messages[-1].offset() + 1
 
     def _forward(self, offers: Offers, batch: Batch) -> None:
         context, everyone = self._context, np.ones(offers.size, bool)
-        values = encode(Kind.OFFER, context.codec.prefix(Kind.OFFER), offers, everyone, np.zeros(0, STATE))
+        values = encode(
+            RecordType.OFFER,
+            context.codec.prefix(RecordType.OFFER),
+            offers,
+            everyone,
+            np.zeros(0, OFFER_STATE),
+        )
         batch.records.append(
             Records(context.settings.topics.offers, ANY_PARTITION, offers.keys.tolist(), values)
         )
@@ -153,10 +159,10 @@ class Partition:
         self._last_refusal = letters[-1].reason
         self._log.warning("records rejected", count=len(letters), last_reason=self._last_refusal)
 
-    def _watch_rejects(self, rejected: list[Any], accepted: int) -> None:
+    def _count_rejects(self, rejected: list[Any], accepted: int) -> None:
         keys = likely_keys(rejected, self._context.codec) if rejected else []
         seconds = self._context.settings.reject_pause_seconds
-        if (why := self._watch.judge(accepted, keys)) and seconds:
+        if (why := self._breaker.judge(accepted, keys)) and seconds:
             self._hold(f"{why}: {self._last_refusal}", seconds)
 
     def _stop_flow(self) -> None:

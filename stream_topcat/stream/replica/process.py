@@ -1,4 +1,4 @@
-"""A replica as a process: its place on the host, and how it stops."""
+"""A replica as a process: its identity on the host, and how it stops."""
 
 import fcntl
 import hashlib
@@ -21,14 +21,14 @@ from stream_topcat.settings import Settings
 log = structlog.get_logger()
 
 
-class Place(NamedTuple):
+class ReplicaIdentity(NamedTuple):
     id: str
     """Unique in the cluster, and the same after a restart."""
     folder: Path
 
 
 @contextmanager
-def claim_place(settings: Settings) -> Iterator[Place]:
+def claim_identity(settings: Settings) -> Iterator[ReplicaIdentity]:
     """Lock the folder of `replica_id`, or else the first one that no running replica has."""
     for name in [settings.replica_id] if settings.replica_id else map(str, itertools.count()):
         folder = settings.state_dir / f"replica-{name}"
@@ -43,7 +43,7 @@ def claim_place(settings: Settings) -> Iterator[Place]:
                 lock.write(os.urandom(16).hex().encode())
             lock.seek(0)
             token = hashlib.sha256(lock.read(32) + os.fsencode(folder.resolve())).hexdigest()[:12]
-            yield Place(settings.replica_id or f"{socket.gethostname()}-{token}", folder)
+            yield ReplicaIdentity(settings.replica_id or f"{socket.gethostname()}-{token}", folder)
             return
     raise TopcatError(f"the replica {settings.replica_id} is running already; choose another replica_id")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 _FIRST_ALLOWANCE = 200
 
 
-class RejectWatch:
+class RejectCircuitBreaker:
     """Judges a partition's records a stretch at a time.
 
     The store with the most rejects is left out of the count, so one store alone never causes a pause.

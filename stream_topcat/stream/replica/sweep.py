@@ -7,9 +7,9 @@ from typing import NamedTuple
 from stream_topcat.columns import OfferColumns
 from stream_topcat.records import AutoSwitch, Label, Source, TaxonomyChange
 from stream_topcat.stream.learner import Folded
-from stream_topcat.stream.replica.catalog import ALL_OFFERS, WAITING_OFFERS, Catalog, Span, with_title
 from stream_topcat.stream.replica.classifier import Classifier
-from stream_topcat.stream.replica.offers import title_hashes
+from stream_topcat.stream.replica.columnar.offers import title_hashes
+from stream_topcat.stream.replica.offer_cache import ALL_OFFERS, WAITING_OFFERS, OfferCache, Span, with_title
 
 _STEP_OFFERS = 2_000
 _MOST_DUE = 10_000
@@ -35,10 +35,10 @@ class Reach(NamedTuple):
 
 
 class Pass:
-    """A walk over a span of the catalog. If asked for again on the way, it walks once more afterwards."""
+    """A walk over a span of the offer cache. If asked for again on the way, it walks once more afterwards."""
 
-    def __init__(self, catalog: Catalog, span: Span) -> None:
-        self._catalog, self._span = catalog, span
+    def __init__(self, cache: OfferCache, span: Span) -> None:
+        self._cache, self._span = cache, span
         self._left: Span | None = None
         self._wanted = True
 
@@ -54,7 +54,7 @@ class Pass:
             self._left, self._wanted = self._span, False
         if self._left is None:
             return []
-        keys, self._left = self._catalog.scan(self._left, limit)
+        keys, self._left = self._cache.scan(self._left, limit)
         return keys
 
 
@@ -66,11 +66,11 @@ class Sweep:
     A new sweep starts all three, as it cannot know what the last owner had done.
     """
 
-    def __init__(self, catalog: Catalog, classifier: Classifier) -> None:
-        self._catalog, self._classifier = catalog, classifier
+    def __init__(self, cache: OfferCache, classifier: Classifier) -> None:
+        self._cache, self._classifier = cache, classifier
         self._due: dict[bytes, None] = {}
-        self._repair = Pass(catalog, ALL_OFFERS)
-        self._waiting, self._everyone = Pass(catalog, WAITING_OFFERS), Pass(catalog, ALL_OFFERS)
+        self._repair = Pass(cache, ALL_OFFERS)
+        self._waiting, self._everyone = Pass(cache, WAITING_OFFERS), Pass(cache, ALL_OFFERS)
 
     @property
     def urgent(self) -> bool:
@@ -87,7 +87,7 @@ class Sweep:
         if reach.anywhere:
             self._repair.request()
         for span in (span for title in reach.titles for span in with_title(title)):
-            keys, left = self._catalog.scan(span, max(_MOST_DUE - len(self._due), 0))
+            keys, left = self._cache.scan(span, max(_MOST_DUE - len(self._due), 0))
             self._due.update(dict.fromkeys(keys))
             if left:
                 self._repair.request()
@@ -101,7 +101,7 @@ class Sweep:
 
     def due(self) -> list[bytes]:
         if self._repair.active and len(self._due) < _STEP_OFFERS:
-            offers, states = self._catalog.load(self._repair.advance(_STEP_OFFERS))
+            offers, states = self._cache.load(self._repair.advance(_STEP_OFFERS))
             self._due.update(dict.fromkeys(offers.keys[self._classifier.wrong(offers, states)]))
         return list(islice(self._due, _STEP_OFFERS))
 

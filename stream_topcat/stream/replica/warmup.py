@@ -5,17 +5,19 @@ import numpy as np
 from stream_topcat.model import Model
 from stream_topcat.records import Offer
 from stream_topcat.stream.replica.classifier import Classifier
-from stream_topcat.stream.replica.decide import STATE
-from stream_topcat.stream.replica.encoding import encode
-from stream_topcat.stream.replica.offers import parse
-from stream_topcat.stream.replica.published import read_states
-from stream_topcat.stream.schemas import Kind, own
+from stream_topcat.stream.replica.columnar.encoding import encode
+from stream_topcat.stream.replica.columnar.offers import parse
+from stream_topcat.stream.replica.columnar.published import read_states
+from stream_topcat.stream.replica.decide import OFFER_STATE
+from stream_topcat.stream.wire.schemas import RecordType, own
 
 
 def warm_up() -> None:
     """Needs no broker. Done before joining the group, it keeps the compiler from stalling a batch."""
     model, offer, prefix = Model(), Offer("a title", store="shop", offer_id="1"), b"\0"
     model.learn([offer._replace(title="another title")], ["a category"])
-    offers = parse([prefix + own(Kind.OFFER).write(offer._asdict())], [prefix])
-    states, _, answers = Classifier(model, 0).propose(offers, np.zeros(1, STATE), 0, 0)
-    read_states(parse(encode(Kind.PREDICTION, prefix, offers, np.ones(1, bool), states, answers), [prefix]))
+    offers = parse([prefix + own(RecordType.OFFER).write(offer._asdict())], [prefix])
+    states, _, answers = Classifier(model, 0).propose(offers, np.zeros(1, OFFER_STATE), 0, 0)
+    read_states(
+        parse(encode(RecordType.PREDICTION, prefix, offers, np.ones(1, bool), states, answers), [prefix])
+    )

@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 _MILLISECONDS = {"s": 1_000, "ms": 1, "us": Decimal("1e-3"), "ns": Decimal("1e-6")}
 
 
-class Mapping:
+class FieldMapping:
     def __init__(self, settings: SourceSettings) -> None:
         self.settings = settings
         self._paths = {name: settings.fields.get(name, name) for name in get_args(OfferField)}

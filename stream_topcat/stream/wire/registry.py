@@ -11,7 +11,7 @@ import requests
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import Unavailable, UnknownSchema
-from stream_topcat.stream.schemas import WriterSchema
+from stream_topcat.stream.wire.schemas import WriterSchema
 
 _MEDIA_TYPE = "application/vnd.schemaregistry.v1+json"
 _REFUSAL_SECONDS = 10

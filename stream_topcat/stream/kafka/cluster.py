@@ -19,8 +19,8 @@ from confluent_kafka.admin import ConfigResource, NewTopic, OffsetSpec, Resource
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
-from stream_topcat.stream import clients
 from stream_topcat.stream.faults import NOT_YET, Unavailable, fault
+from stream_topcat.stream.kafka import clients
 
 Result = TypeVar("Result")
 

@@ -6,7 +6,7 @@ from confluent_kafka.admin import NewTopic
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
-from stream_topcat.stream.cluster import Cluster, TopicInfo
+from stream_topcat.stream.kafka.cluster import Cluster, TopicInfo
 
 MAX_EVENT_BYTES = 8 << 20
 """A whole taxonomy is one record of the label log, so that it is loaded at once or not at all."""

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from stream_topcat.jit import kernel, step
 from stream_topcat.records import Reason
-from stream_topcat.stream.replica import binary
-from stream_topcat.stream.replica.binary import NULL, PRESENT, Bytes
-from stream_topcat.stream.replica.decide import EDITOR, REASON_CODES, States
-from stream_topcat.stream.replica.offers import Integers, Offers, Rows, cut
-from stream_topcat.stream.schemas import Kind
+from stream_topcat.stream.replica.columnar import binary
+from stream_topcat.stream.replica.columnar.binary import NULL, PRESENT, Bytes
+from stream_topcat.stream.replica.columnar.offers import Integers, Offers, Rows, cut
+from stream_topcat.stream.replica.decide import EDITOR, REASON_CODES, OfferStates
+from stream_topcat.stream.wire.schemas import RecordType
 
 CANDIDATES = 5
 
@@ -29,7 +29,7 @@ ANSWER = np.dtype(
 )
 
 _OFFER, _PREDICTION, _TASK = range(3)
-_LAYOUTS = {Kind.OFFER: _OFFER, Kind.PREDICTION: _PREDICTION, Kind.REVIEW_TASK: _TASK}
+_LAYOUTS = {RecordType.OFFER: _OFFER, RecordType.PREDICTION: _PREDICTION, RecordType.REVIEW_TASK: _TASK}
 _AUDIT = REASON_CODES.index(Reason.AUDIT)
 _FIXED_BYTES = 200
 """Room for all of a record's numbers, flags and lengths."""
@@ -64,7 +64,12 @@ _NO_ANSWERS = Answers(np.zeros(0, ANSWER), Texts.of([]), Texts.of([]), 0, 0)
 
 
 def encode(
-    kind: Kind, prefix: bytes, offers: Offers, rows: Rows, states: States, answers: Answers = _NO_ANSWERS
+    kind: RecordType,
+    prefix: bytes,
+    offers: Offers,
+    rows: Rows,
+    states: OfferStates,
+    answers: Answers = _NO_ANSWERS,
 ) -> list[bytes]:
     """The framed record of that kind for each of the offers that `rows` selects."""
     facts = offers.facts
@@ -88,7 +93,7 @@ def _write_all(
     data: Bytes,
     facts: Any,
     rows: Integers,
-    states: States,
+    states: OfferStates,
     answers: Answers,
 ) -> None:
     for number, row in enumerate(rows):

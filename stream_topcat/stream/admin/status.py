@@ -12,11 +12,11 @@ from confluent_kafka import TopicPartition
 from stream_topcat.errors import Refused
 from stream_topcat.records import Status
 from stream_topcat.settings import Settings
-from stream_topcat.stream.cluster import Cluster
-from stream_topcat.stream.codec import Codec, record_time
-from stream_topcat.stream.findings import Finding, Level, guarded
-from stream_topcat.stream.reader import Reader, read_tail
-from stream_topcat.stream.topics import topic_faults
+from stream_topcat.stream.admin.findings import Finding, Level, guarded
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.reader import Reader, read_tail
+from stream_topcat.stream.kafka.topics import topic_faults
+from stream_topcat.stream.wire.codec import Codec, record_time
 
 if TYPE_CHECKING:
     from stream_topcat.stream.learner import Learner

@@ -12,11 +12,11 @@ import fastavro
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.records import Entry, Event, Label, Operation, Retraction, TaxonomyChange, Verdict
 from stream_topcat.settings import Settings
-from stream_topcat.stream import fields
-from stream_topcat.stream.codec import LABEL_FORMAT, Codec
-from stream_topcat.stream.framing import Framing
-from stream_topcat.stream.reader import Reader, read_all
-from stream_topcat.stream.schemas import Kind, WriterSchema, schema
+from stream_topcat.stream.kafka.reader import Reader, read_all
+from stream_topcat.stream.wire import fields
+from stream_topcat.stream.wire.codec import LABEL_FORMAT, Codec
+from stream_topcat.stream.wire.framing import Framing
+from stream_topcat.stream.wire.schemas import RecordType, WriterSchema, schema
 from stream_topcat.taxonomy import Taxonomy
 
 _FORMAT_KEY = "topcat.format"
@@ -60,7 +60,7 @@ def _grows(taxonomy: Taxonomy, event: Event) -> bool:
 def write_archive(file: IO[bytes], events: Iterable[Event]) -> int:
     """An Avro container, which carries its own schema. Returns the number of events."""
     metadata = {_FORMAT_KEY: str(LABEL_FORMAT)}
-    writer = fastavro.write.Writer(file, schema(Kind.LABEL), "deflate", 1 << 18, metadata)
+    writer = fastavro.write.Writer(file, schema(RecordType.LABEL), "deflate", 1 << 18, metadata)
     count = 0
     for event in events:
         writer.write(fields.to_fields(event)[1])
@@ -81,7 +81,7 @@ def read_archive(path: Path) -> Iterator[Event]:
         try:
             writer = WriterSchema(records.writer_schema)
             for record in records:
-                yield fields.event(writer.conformed(record, Kind.LABEL))
+                yield fields.event(writer.conformed(record, RecordType.LABEL))
         except Exception as error:
             raise TopcatError(f"{path} is damaged: {str(error) or type(error).__name__}") from None
 
@@ -114,6 +114,6 @@ def current_predictions(settings: Settings, advance: Callable[[int], None]) -> I
                     advance(len(rows))
             for (value,) in table.execute("SELECT value FROM latest WHERE value NOT NULL ORDER BY key"):
                 writer, body = framing.open(value)
-                yield writer.read(body, Kind.PREDICTION)
+                yield writer.read(body, RecordType.PREDICTION)
     except sqlite3.Error as error:
         raise TopcatError(f"cannot keep the table in a temporary file ({error}); set TMPDIR") from None

@@ -8,9 +8,9 @@ from confluent_kafka import KafkaError, Message, TopicPartition
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
-from stream_topcat.stream import clients
-from stream_topcat.stream.cluster import Cluster
 from stream_topcat.stream.faults import NOT_YET, Gap, Unavailable, explained, fault
+from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.cluster import Cluster
 
 _STALL_SECONDS = 90
 """Longer than Kafka lets a transaction stay open by default."""

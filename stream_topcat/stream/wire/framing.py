@@ -7,7 +7,14 @@ from uuid import UUID
 from stream_topcat.errors import Refused
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import UnknownSchema
-from stream_topcat.stream.schemas import Kind, WriterSchema, by_fingerprint, fingerprint, own, schema
+from stream_topcat.stream.wire.schemas import (
+    RecordType,
+    WriterSchema,
+    by_fingerprint,
+    fingerprint,
+    own,
+    schema,
+)
 
 SINGLE_OBJECT = b"\xc3\x01"
 _CONFLUENT, _GUID = b"\x00", b"\x01"
@@ -27,18 +34,20 @@ class Framing:
     def __init__(self, settings: Settings) -> None:
         self.registry = None
         if settings.registry_url:
-            from stream_topcat.stream.registry import Registry  # its HTTP client is slow to import
+            from stream_topcat.stream.wire.registry import Registry  # its HTTP client is slow to import
 
             self.registry = Registry(settings)
-        self.subjects = {kind: f"{topic}-value" for kind, topic in zip(Kind, settings.topics, strict=True)}
-        self.current: dict[Kind, set[bytes]] = {kind: set() for kind in Kind}
+        self.subjects = {
+            kind: f"{topic}-value" for kind, topic in zip(RecordType, settings.topics, strict=True)
+        }
+        self.current: dict[RecordType, set[bytes]] = {kind: set() for kind in RecordType}
         """The prefixes met so far whose bodies have exactly today's layout."""
         self._writers: dict[bytes, WriterSchema] = {}
-        self._prefixes: dict[Kind, bytes] = {}
+        self._prefixes: dict[RecordType, bytes] = {}
         for crc, writer in by_fingerprint(settings.schema_files).items():
             self._remember(SINGLE_OBJECT + crc, writer)
 
-    def prefix(self, kind: Kind) -> bytes:
+    def prefix(self, kind: RecordType) -> bytes:
         """What goes before a body that we write. The first call registers the schema."""
         if kind not in self._prefixes:
             if self.registry:

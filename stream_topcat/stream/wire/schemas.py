@@ -13,14 +13,14 @@ from fastavro.schema import load_schema, to_parsing_canonical_form
 
 from stream_topcat.errors import Refused, TopcatError
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 FOLDER = _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.parent / "schemas"
 """Inside the package in a wheel, beside it in a checkout. Replaced versions go in a subfolder, and stay."""
 
 _CONVERTED = ("decimal", "timestamp-micros", "local-timestamp-micros")
 
 
-class Kind(StrEnum):
+class RecordType(StrEnum):
     """What a topic holds, and the name of its schema's file."""
 
     OFFER = "offer"
@@ -31,7 +31,7 @@ class Kind(StrEnum):
 
 
 @functools.cache
-def schema(kind: Kind) -> dict[str, Any]:
+def schema(kind: RecordType) -> dict[str, Any]:
     return json.loads((FOLDER / f"{kind}.avsc").read_bytes())
 
 
@@ -53,12 +53,12 @@ class WriterSchema:
         self._parsed = fastavro.parse_schema(holder, named)
 
     @functools.cached_property
-    def kind(self) -> Kind | None:
+    def kind(self) -> RecordType | None:
         """Which of today's schemas has exactly this layout."""
         layout = _layout(self.definition)
-        return next((kind for kind in Kind if layout == _layout(own(kind).definition)), None)
+        return next((kind for kind in RecordType if layout == _layout(own(kind).definition)), None)
 
-    def read(self, body: bytes, kind: Kind | None = None) -> Any:
+    def read(self, body: bytes, kind: RecordType | None = None) -> Any:
         """The one value in `body`; with `kind`, as the fields of today's schema."""
         stream = io.BytesIO(body)
         try:
@@ -70,7 +70,7 @@ class WriterSchema:
             raise Refused(f"the body does not fit its schema: {extra:,} bytes are left over")
         return self.conformed(holder["body"], kind) if kind else holder["body"]
 
-    def conformed(self, value: Any, kind: Kind) -> dict[str, Any]:
+    def conformed(self, value: Any, kind: RecordType) -> dict[str, Any]:
         """Today's fields. Another version's are matched by name, given their defaults and checked."""
         if self.kind is kind:
             return value
@@ -89,7 +89,7 @@ class WriterSchema:
 
 
 @functools.cache
-def own(kind: Kind) -> WriterSchema:
+def own(kind: RecordType) -> WriterSchema:
     return WriterSchema(schema(kind))
 
 

@@ -25,7 +25,7 @@ from stream_topcat.records import (
     TaxonomyChange,
     Verdict,
 )
-from stream_topcat.stream.schemas import Kind
+from stream_topcat.stream.wire.schemas import RecordType
 
 Fields = dict[str, Any]
 Record = Offer | Prediction | ReviewTask | DeadLetter | Event
@@ -33,21 +33,21 @@ Record = Offer | Prediction | ReviewTask | DeadLetter | Event
 _NO_LABEL = {"store": "", "offer_id": "", "title": "", "category": ""}
 
 
-def to_fields(record: Record) -> tuple[Kind, Fields]:
+def to_fields(record: Record) -> tuple[RecordType, Fields]:
     """Fields that the schema lacks are left for the writer to skip."""
     match record:
         case Offer():
-            return Kind.OFFER, record._asdict()
+            return RecordType.OFFER, record._asdict()
         case Prediction(offer, answer):
             own = record._asdict() | answer._asdict() | {"alternatives": _dicts(answer.alternatives)}
-            return Kind.PREDICTION, offer._asdict() | own
+            return RecordType.PREDICTION, offer._asdict() | own
         case ReviewTask(offer, _, suggestions, audited):
             nested = {"suggestions": _dicts(suggestions), "audited": audited and audited._asdict()}
-            return Kind.REVIEW_TASK, offer._asdict() | record._asdict() | nested
+            return RecordType.REVIEW_TASK, offer._asdict() | record._asdict() | nested
         case DeadLetter():
             headers = [{"name": name, "value": value} for name, value in record.headers]
-            return Kind.DEAD_LETTER, record._asdict() | {"headers": headers}
-    return Kind.LABEL, _event_fields(record) | {"editor": record.editor, "time": record.time or None}
+            return RecordType.DEAD_LETTER, record._asdict() | {"headers": headers}
+    return RecordType.LABEL, _event_fields(record) | {"editor": record.editor, "time": record.time or None}
 
 
 def _event_fields(event: Event) -> Fields:
@@ -147,10 +147,10 @@ def _audited(fields: Fields | None) -> Audited | None:
     return Audited(fields["category"], fields["confidence"], Status(fields["status"])) if fields else None
 
 
-FROM_FIELDS: dict[Kind, Callable[[Fields], Record]] = {
-    Kind.OFFER: offer,
-    Kind.PREDICTION: prediction,
-    Kind.REVIEW_TASK: review_task,
-    Kind.LABEL: event,
-    Kind.DEAD_LETTER: dead_letter,
+FROM_FIELDS: dict[RecordType, Callable[[Fields], Record]] = {
+    RecordType.OFFER: offer,
+    RecordType.PREDICTION: prediction,
+    RecordType.REVIEW_TASK: review_task,
+    RecordType.LABEL: event,
+    RecordType.DEAD_LETTER: dead_letter,
 }

@@ -12,11 +12,11 @@ from stream_topcat.errors import Refused
 from stream_topcat.records import DeadLetter, Event, Label, Offer, Prediction, ReviewTask, check_offer
 from stream_topcat.settings import Settings
 from stream_topcat.settings.cluster import SourceSettings
-from stream_topcat.stream import bulk, fields
 from stream_topcat.stream.faults import Unavailable, UnknownSchema
-from stream_topcat.stream.framing import Framing, Headers, header
-from stream_topcat.stream.schemas import Kind, own
-from stream_topcat.stream.sources import Mapping
+from stream_topcat.stream.wire import bulk, fields
+from stream_topcat.stream.wire.field_mapping import FieldMapping
+from stream_topcat.stream.wire.framing import Framing, Headers, header
+from stream_topcat.stream.wire.schemas import RecordType, own
 
 MAX_URL_CHARS = 8_000
 
@@ -31,29 +31,29 @@ _DEAD_VALUE_BYTES, _DEAD_KEY_BYTES, _DEAD_HEADER_BYTES, _DEAD_REASON_CHARS = 900
 class Codec:
     def __init__(self, settings: Settings) -> None:
         self.framing = Framing(settings)
-        self._sources = {topic: Mapping(source) for topic, source in settings.sources.items()}
-        self._by_name = Mapping(SourceSettings())
+        self._sources = {topic: FieldMapping(source) for topic, source in settings.sources.items()}
+        self._by_name = FieldMapping(SourceSettings())
 
-    def prefix(self, kind: Kind) -> bytes:
+    def prefix(self, kind: RecordType) -> bytes:
         """What goes before a body that we write. The first call registers the schema."""
         return self.framing.prefix(kind)
 
-    def prefixes(self, kind: Kind) -> set[bytes]:
+    def prefixes(self, kind: RecordType) -> set[bytes]:
         """The prefixes met so far whose bodies have exactly today's layout. The set grows."""
         return self.framing.current[kind]
 
     def encode(self, record: fields.Record) -> bytes:
         try:
             if isinstance(record, Offer):
-                return self.prefix(Kind.OFFER) + bulk.offer_body(record)
+                return self.prefix(RecordType.OFFER) + bulk.offer_body(record)
             if isinstance(record, Label) and not record.audited:
-                return self.prefix(Kind.LABEL) + bulk.label_body(record)
+                return self.prefix(RecordType.LABEL) + bulk.label_body(record)
         except (AttributeError, OverflowError, TypeError, ValueError, struct.error):
             pass  # the general writer names the field at fault
         kind, values = fields.to_fields(record)
         return self.prefix(kind) + own(kind).write(values)
 
-    def decode(self, kind: Kind, value: bytes) -> Any:
+    def decode(self, kind: RecordType, value: bytes) -> Any:
         writer, body = self.framing.open(value)
         return fields.FROM_FIELDS[kind](writer.read(body, kind))
 
@@ -75,7 +75,7 @@ class Codec:
         if ours and int(version) > LABEL_FORMAT:
             raise Unavailable(f"label {message.offset()} has format {int(version)}; upgrade stream-topcat")
         try:
-            values = self._fields(Kind.LABEL, message)
+            values = self._fields(RecordType.LABEL, message)
         except UnknownSchema as error:
             if ours:
                 raise Unavailable(f"cannot read label {message.offset()}: {error}") from None
@@ -83,20 +83,20 @@ class Codec:
         return fields.event(values, record_time(message))
 
     def prediction(self, message: Message) -> Prediction | None:
-        return self._output(Kind.PREDICTION, message)
+        return self._output(RecordType.PREDICTION, message)
 
     def review_task(self, message: Message) -> ReviewTask | None:
-        return self._output(Kind.REVIEW_TASK, message)
+        return self._output(RecordType.REVIEW_TASK, message)
 
     def dead_letter(self, message: Message) -> DeadLetter:
-        return fields.dead_letter(self._fields(Kind.DEAD_LETTER, message))
+        return fields.dead_letter(self._fields(RecordType.DEAD_LETTER, message))
 
-    def _output(self, kind: Kind, message: Message) -> Any:
+    def _output(self, kind: RecordType, message: Message) -> Any:
         if message.value() is None:
             return None
         return fields.FROM_FIELDS[kind](self._fields(kind, message))
 
-    def _fields(self, kind: Kind, message: Message) -> fields.Fields:
+    def _fields(self, kind: RecordType, message: Message) -> fields.Fields:
         writer, body = self.framing.open(message.value() or b"", header(message.headers(), _VALUE_SCHEMA))
         return writer.read(body, kind)
 
@@ -107,10 +107,10 @@ class Codec:
             return checked(Offer("", store=store, offer_id=offer_id, deleted=True))
         writer, body = self.framing.open(value, header(headers, _VALUE_SCHEMA))
         if mapping is self._by_name and writer.kind:
-            return checked(fields.offer(writer.read(body, Kind.OFFER)))
+            return checked(fields.offer(writer.read(body, RecordType.OFFER)))
         return checked(mapping.offer(writer.read(body)))
 
-    def _identity(self, key: bytes | None, headers: Headers, mapping: Mapping) -> tuple[str, str]:
+    def _identity(self, key: bytes | None, headers: Headers, mapping: FieldMapping) -> tuple[str, str]:
         if not key:
             raise Refused("a tombstone needs a key")
         if mapping.settings.key_fields:

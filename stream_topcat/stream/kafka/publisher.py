@@ -9,10 +9,10 @@ from confluent_kafka import KafkaError, KafkaException, Message
 
 from stream_topcat.records import Event, Offer, ReviewTask, offer_key
 from stream_topcat.settings import Settings
-from stream_topcat.stream import clients
-from stream_topcat.stream.codec import FORMAT_HEADER, LABEL_FORMAT, Codec
 from stream_topcat.stream.faults import explained, fault
-from stream_topcat.stream.topics import MAX_EVENT_BYTES
+from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.topics import MAX_EVENT_BYTES
+from stream_topcat.stream.wire.codec import FORMAT_HEADER, LABEL_FORMAT, Codec
 
 _EVENT_HEADERS = ((FORMAT_HEADER, str(LABEL_FORMAT).encode()),)
 _POLL_EVERY = 1_000

@@ -20,23 +20,23 @@ import rocksdict
 import structlog
 
 from stream_topcat.errors import TopcatError
-from stream_topcat.stream.replica.decide import DELETED, STATE, Mask, States, is_live, is_waiting
-from stream_topcat.stream.replica.offers import Offers, parse
+from stream_topcat.stream.replica.columnar.offers import Offers, parse
+from stream_topcat.stream.replica.decide import DELETED, OFFER_STATE, Mask, OfferStates, is_live, is_waiting
 
 log = structlog.get_logger()
 
 FORMAT = 1
-"""Rises when rows, or the hashes in them, change their meaning. A catalog of another format is rebuilt."""
+"""Rises when rows, or the hashes in them, change their meaning. A cache of another format is rebuilt."""
 
 _BOOKMARK, _SETTLED, _WAITING = b"\xfc", b"\xfd", b"\xfe"
 _ENTRY = np.dtype([("lane", "S1"), ("title", "<u8")])
-_NEVER_SEEN = bytes(STATE.itemsize)
+_NEVER_SEEN = bytes(OFFER_STATE.itemsize)
 _NO_TIME = b"\0"
 _MEMTABLE_BYTES, _ALL_MEMTABLES_BYTES, _CACHE_BYTES = 16 << 20, 192 << 20, 64 << 20
 
 
 class Damaged(Exception):
-    """The catalog's files are corrupt or gone. It has been emptied."""
+    """The offer cache's files are corrupt or gone. It has been emptied."""
 
 
 class Bookmark(NamedTuple):
@@ -66,7 +66,7 @@ def with_title(title: int) -> Iterator[Span]:
         yield Span(start, start + b"\xff", _ENTRY.itemsize)
 
 
-class Catalog:
+class OfferCache:
     """Changes are staged. `states` and `load` see them at once; `commit` stores them with a bookmark."""
 
     def __init__(self, folder: Path) -> None:
@@ -75,7 +75,7 @@ class Catalog:
         try:
             self._open()
         except Exception as error:  # rocksdict has no exception types of its own
-            log.warning("rebuilding a damaged catalog", folder=str(folder), reason=str(error))
+            log.warning("rebuilding a damaged offer cache", folder=str(folder), reason=str(error))
             self.wipe()
 
     def close(self) -> None:
@@ -89,17 +89,17 @@ class Catalog:
         try:
             self._open()
         except Exception as error:
-            raise TopcatError(f"cannot create the catalog {self._folder}: {error}") from None
+            raise TopcatError(f"cannot create the offer cache {self._folder}: {error}") from None
 
-    def states(self, keys: Sequence[bytes]) -> States:
-        heads = [row[: STATE.itemsize] if row else _NEVER_SEEN for row in self._rows(keys)]
-        return np.frombuffer(bytearray().join(heads), STATE)
+    def states(self, keys: Sequence[bytes]) -> OfferStates:
+        heads = [row[: OFFER_STATE.itemsize] if row else _NEVER_SEEN for row in self._rows(keys)]
+        return np.frombuffer(bytearray().join(heads), OFFER_STATE)
 
-    def load(self, keys: Sequence[bytes]) -> tuple[Offers, States]:
+    def load(self, keys: Sequence[bytes]) -> tuple[Offers, OfferStates]:
         """The stored offers among these keys, deleted ones included."""
         rows = [row for row in self._rows(keys) if row]
-        states = np.frombuffer(bytearray().join([row[: STATE.itemsize] for row in rows]), STATE)
-        offers = parse(rows, skip=STATE.itemsize)
+        states = np.frombuffer(bytearray().join([row[: OFFER_STATE.itemsize] for row in rows]), OFFER_STATE)
+        offers = parse(rows, skip=OFFER_STATE.itemsize)
         offers.facts["time"], offers.facts["deleted"] = states["time"], states["status"] == DELETED
         return offers, states
 
@@ -110,7 +110,7 @@ class Catalog:
         left = span._replace(start=found.pop()) if len(found) > limit else None
         return [key[span.skip :] for key in found], left
 
-    def stage(self, offers: Offers, before: States, after: States) -> None:
+    def stage(self, offers: Offers, before: OfferStates, after: OfferStates) -> None:
         keys = offers.keys.tolist()
         rows = [state + body + _NO_TIME for state, body in zip(_packed(after), offers.bodies, strict=True)]
         self._staged.update(zip(keys, rows, strict=True))
@@ -161,7 +161,7 @@ class Catalog:
             yield
         except Exception as error:
             if "Corruption" not in str(error) and "No such file" not in str(error):
-                raise TopcatError(f"cannot use the catalog {self._folder}: {error}") from None
+                raise TopcatError(f"cannot use the offer cache {self._folder}: {error}") from None
             self.wipe()
             raise Damaged(f"{self._folder}: {error}") from None
 
@@ -183,7 +183,7 @@ def _packed(records: np.ndarray) -> list[bytes]:
     return np.ascontiguousarray(records).view(f"V{records.itemsize}").tolist()
 
 
-def _entries(offers: Offers, states: States, rows: Mask) -> Iterator[bytes]:
+def _entries(offers: Offers, states: OfferStates, rows: Mask) -> Iterator[bytes]:
     rows = rows & is_live(states)
     heads = np.empty(rows.sum(), _ENTRY)
     heads["lane"], heads["title"] = (
@@ -195,7 +195,7 @@ def _entries(offers: Offers, states: States, rows: Mask) -> Iterator[bytes]:
 
 @functools.cache
 def _options() -> rocksdict.Options:
-    """Shared by all catalogs, and with it the limits on memory."""
+    """Shared by all offer caches, and with it the limits on memory."""
     table = rocksdict.BlockBasedOptions()
     table.set_bloom_filter(10, False)
     table.set_block_cache(rocksdict.Cache(_CACHE_BYTES))

@@ -8,14 +8,14 @@ from confluent_kafka.admin import NewTopic
 from stream_topcat.errors import Refused
 from stream_topcat.records import Offer
 from stream_topcat.settings import Settings
-from stream_topcat.stream import clients
-from stream_topcat.stream.cluster import Cluster, TopicInfo
-from stream_topcat.stream.codec import Codec
+from stream_topcat.stream.admin.findings import Finding, Level, guarded
 from stream_topcat.stream.faults import explained
-from stream_topcat.stream.findings import Finding, Level, guarded
-from stream_topcat.stream.reader import read_tail
-from stream_topcat.stream.schemas import schema
-from stream_topcat.stream.topics import new_topics, topic_faults
+from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.cluster import Cluster, TopicInfo
+from stream_topcat.stream.kafka.reader import read_tail
+from stream_topcat.stream.kafka.topics import new_topics, topic_faults
+from stream_topcat.stream.wire.codec import Codec
+from stream_topcat.stream.wire.schemas import schema
 
 
 def check(settings: Settings, sample: int) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""The states of offers, read back from the predictions topic to rebuild a catalog."""
+"""The states of offers, read back from the predictions topic to rebuild an offer cache."""
 
 from typing import Any
 
@@ -6,13 +6,10 @@ import numpy as np
 from confluent_kafka import Message
 
 from stream_topcat.jit import kernel, step
-from stream_topcat.stream.codec import Codec, record_time
-from stream_topcat.stream.framing import header
-from stream_topcat.stream.replica import binary
-from stream_topcat.stream.replica.binary import PRESENT, Bytes
 from stream_topcat.stream.replica.classifier import category_hashes
-from stream_topcat.stream.replica.decide import DELETED, EDITOR, STATE, States
-from stream_topcat.stream.replica.offers import (
+from stream_topcat.stream.replica.columnar import binary
+from stream_topcat.stream.replica.columnar.binary import PRESENT, Bytes
+from stream_topcat.stream.replica.columnar.offers import (
     Integers,
     Offers,
     digests,
@@ -22,7 +19,10 @@ from stream_topcat.stream.replica.offers import (
     rewrite,
     title_hashes,
 )
-from stream_topcat.stream.schemas import Kind
+from stream_topcat.stream.replica.decide import DELETED, EDITOR, OFFER_STATE, OfferStates
+from stream_topcat.stream.wire.codec import Codec, record_time
+from stream_topcat.stream.wire.framing import header
+from stream_topcat.stream.wire.schemas import RecordType
 
 SOURCE_TIME_HEADER = "topcat-updated-at"
 """On a tombstone of the predictions topic: the source time of the delete, in decimal milliseconds."""
@@ -30,7 +30,7 @@ SOURCE_TIME_HEADER = "topcat-updated-at"
 _ID, _PATH, _LABEL = range(3)
 
 
-def read_published(messages: list[Message], codec: Codec) -> list[tuple[Offers, States]]:
+def read_published(messages: list[Message], codec: Codec) -> list[tuple[Offers, OfferStates]]:
     """The last state of each offer in these records. A record that no replica wrote is left out."""
     latest = {message.key(): message for message in messages}.values()
     predictions = [message for message in latest if message.value() is not None]
@@ -38,17 +38,17 @@ def read_published(messages: list[Message], codec: Codec) -> list[tuple[Offers, 
     return [_read_predictions(predictions, codec), _read_tombstones(tombstones, codec)]
 
 
-def _read_predictions(messages: list[Message], codec: Codec) -> tuple[Offers, States]:
+def _read_predictions(messages: list[Message], codec: Codec) -> tuple[Offers, OfferStates]:
     values = [message.value() or b"" for message in messages]
-    current = tuple(codec.prefixes(Kind.PREDICTION))
+    current = tuple(codec.prefixes(RecordType.PREDICTION))
     older = np.array([not value.startswith(current) for value in values], bool)
     rewrite(values, older, lambda row: codec.encode(codec.prediction(messages[row])))  # type: ignore[arg-type]
-    return read_states(parse(values, codec.prefixes(Kind.PREDICTION)))
+    return read_states(parse(values, codec.prefixes(RecordType.PREDICTION)))
 
 
-def read_states(offers: Offers) -> tuple[Offers, States]:
+def read_states(offers: Offers) -> tuple[Offers, OfferStates]:
     """Those of the parsed predictions that are whole, and their states."""
-    states, spans = np.zeros(offers.size, STATE), np.zeros((offers.size, 3, 2), np.int64)
+    states, spans = np.zeros(offers.size, OFFER_STATE), np.zeros((offers.size, 3, 2), np.int64)
     _read_all(offers.columns.data, offers.facts, states, spans)
     whole = offers.facts["rest"] == offers.facts["limit"]
     offers, states, spans = offers.take(whole), states[whole], spans[whole]
@@ -60,10 +60,10 @@ def read_states(offers: Offers) -> tuple[Offers, States]:
     return offers, states
 
 
-def _read_tombstones(messages: list[Message], codec: Codec) -> tuple[Offers, States]:
+def _read_tombstones(messages: list[Message], codec: Codec) -> tuple[Offers, OfferStates]:
     offers, refusals = read_offers(messages, codec, ours=False)
     messages = [message for row, message in enumerate(messages) if row not in refusals]
-    states = np.zeros(offers.size, STATE)
+    states = np.zeros(offers.size, OFFER_STATE)
     states["status"] = DELETED
     states["time"], states["since"] = list(map(_source_time, messages)), list(map(record_time, messages))
     return offers, states

@@ -15,10 +15,10 @@ from stream_topcat.columns import BRAND, OFFER_ID, STORE, STORE_CATEGORY, TEXT_F
 from stream_topcat.errors import Refused
 from stream_topcat.jit import kernel, step
 from stream_topcat.records import MAX_FIELD_CHARS, MAX_TITLE_CHARS
-from stream_topcat.stream.codec import MAX_URL_CHARS, Codec
-from stream_topcat.stream.replica import binary
-from stream_topcat.stream.replica.binary import PRESENT, Bytes
-from stream_topcat.stream.schemas import Kind
+from stream_topcat.stream.replica.columnar import binary
+from stream_topcat.stream.replica.columnar.binary import PRESENT, Bytes
+from stream_topcat.stream.wire.codec import MAX_URL_CHARS, Codec
+from stream_topcat.stream.wire.schemas import RecordType
 
 Integers = NDArray[np.int64]
 Rows = NDArray[np.integer] | NDArray[np.bool_]
@@ -113,13 +113,13 @@ def read_offers(messages: list[Message], codec: Codec, ours: bool) -> tuple[Offe
     Kernels read plain records of our own schema, if the topic is `ours`. The codec rewrites the others.
     """
     values = [message.value() or b"" for message in messages]
-    offers = parse(values, codec.prefixes(Kind.OFFER) if ours else ())
+    offers = parse(values, codec.prefixes(RecordType.OFFER) if ours else ())
     facts, data = offers.facts, offers.columns.data
     plain = facts["plain"] & (facts["rest"] + 1 == facts["limit"]) & (data[facts["limit"] - 1] <= 1)
     refusals: dict[int, str] = {}
     if not plain.all():
         refusals = rewrite(values, ~plain, lambda row: _plain_offer(messages[row], codec))
-        offers = parse(values, codec.prefixes(Kind.OFFER))
+        offers = parse(values, codec.prefixes(RecordType.OFFER))
     facts = offers.facts
     facts["deleted"] = offers.columns.data[facts["limit"] - 1]
     sent = np.array([message.timestamp()[1] for message in messages], np.int64).clip(0)
@@ -131,7 +131,7 @@ def read_offers(messages: list[Message], codec: Codec, ours: bool) -> tuple[Offe
 
 def likely_keys(rejected: list[Message], codec: Codec) -> list[bytes | None]:
     """The key that each record's fields give if they can be read, and else the one that it came with."""
-    offers = parse([message.value() or b"" for message in rejected], codec.prefixes(Kind.OFFER))
+    offers = parse([message.value() or b"" for message in rejected], codec.prefixes(RecordType.OFFER))
     return [key or message.key() for key, message in zip(offers.keys, rejected, strict=True)]
 
 

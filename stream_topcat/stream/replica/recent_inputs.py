@@ -5,16 +5,16 @@ new owner would apply an older update that is still being forwarded from another
 """
 
 from stream_topcat.settings import Settings
-from stream_topcat.stream.codec import Codec
 from stream_topcat.stream.faults import Gap, Unavailable
-from stream_topcat.stream.reader import Reader
-from stream_topcat.stream.replica.offers import Offers, read_offers
+from stream_topcat.stream.kafka.reader import Reader
+from stream_topcat.stream.replica.columnar.offers import Offers, read_offers
+from stream_topcat.stream.wire.codec import Codec
 
 TAIL_RECORDS = 50_000
 _STEP_RECORDS = 10_000
 
 
-class Tail:
+class RecentInputs:
     """Reads a partition of the offers topic from `start`, or later, up to its committed offset."""
 
     def __init__(self, settings: Settings, codec: Codec, partition: int, start: int, committed: int) -> None:
@@ -26,8 +26,8 @@ class Tail:
     def left(self) -> int:
         return max(self._end - self._offset, 0)
 
-    def step(self) -> Offers | None:
-        """The next offers, if any have come. After `Unavailable`, the next step reads them again."""
+    def read_next(self) -> Offers | None:
+        """The next offers, if any have come. After `Unavailable`, the next call reads them again."""
         try:
             if self._reader is None:
                 offsets = {self._partition: self._offset}

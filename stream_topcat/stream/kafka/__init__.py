@@ -1,0 +1,1 @@
+"""Clients of the cluster: reading, writing and asking about topics."""

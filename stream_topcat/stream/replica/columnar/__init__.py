@@ -1,0 +1,1 @@
+"""The replica's fast path: Avro records as columns and back, with no Python object for a field."""
