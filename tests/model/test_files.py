@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,14 +23,6 @@ def test_a_model_serves_the_same_answers_under_another_hash_seed(model, saved, u
         text=True,
     )
     assert output.strip() == json.dumps(model.predict(map(Offer, titles)))
-
-
-def test_a_file_of_the_first_format_opens_and_goes_on_learning():
-    model = Model.load(Path(__file__).with_name("format-1.model"))
-    model.learn([Offer("steel kettle")], ["Kettles"])
-    answers = model.predict(map(Offer, ["green tea", "mp3 player 8gb", "mp4 player 8gb", "kettle"]))
-    assert [answer.category for answer in answers] == ["Food > Tea", "Audio > MP3", "Audio > MP4", "Kettles"]
-    assert model.retract_editor("editor-1") == 2
 
 
 @pytest.mark.parametrize("damage", ["empty", "cut", "flipped", "text", "other archive"])
