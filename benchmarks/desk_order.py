@@ -17,7 +17,8 @@ import click
 import numpy as np
 
 from stream_topcat.columns import OfferColumns
-from stream_topcat.desk.ranking import Knowledge, Ranking, Waiting
+from stream_topcat.desk.cache.tasks import WaitingCard
+from stream_topcat.desk.queue.ranking import ModelSummary, Ranking
 from stream_topcat.desk.titles import title_id
 from stream_topcat.feeds.reader import Feed
 from stream_topcat.model import Model
@@ -54,7 +55,9 @@ class Queue:
         for card in self.cards:
             if places := self.open_places(card):
                 offer, confidence = self.rows[places[0]].offer, float(self.scores.probabilities[places[0], 0])
-                yield Waiting(card, offer.title, offer.store, len(places), self.answer(places[0]), confidence)
+                yield WaitingCard(
+                    card, offer.title, offer.store, len(places), self.answer(places[0]), confidence
+                )
 
     def decide(self, card):
         """As the desk does: one action, with a label for each store and exact title."""
@@ -85,8 +88,8 @@ def desk_order(queue):
             scores, waiting = queue.scores, {card.card: card for card in queue.waiting()}
             kept = {card for card in waiting.keys() & written if waiting[card][:-1] == written[card][:-1]}
             ranking.drop(written.keys() - kept)
-            knowledge = Knowledge(queue.model.threshold, queue.model.label_counts())
-            ranking.add([waiting[card] for card in waiting if card not in kept], knowledge)
+            model_summary = ModelSummary(queue.model.threshold, queue.model.label_counts())
+            ranking.add([waiting[card] for card in waiting if card not in kept], model_summary)
             written = waiting
         if (card := ranking.take()) is None:
             return

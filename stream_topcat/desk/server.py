@@ -1,4 +1,4 @@
-"""Runs the desk: the follower on the main thread, and requests on the web server's."""
+"""Runs the desk: its view of the topics is kept up on the main thread, and requests have others."""
 
 import fcntl
 import logging
@@ -12,11 +12,11 @@ from contextlib import ExitStack, contextmanager
 import structlog
 import waitress
 
-from stream_topcat.desk.access import Access
-from stream_topcat.desk.app import MAX_REQUEST_BYTES, create_app
-from stream_topcat.desk.context import Desk
 from stream_topcat.desk.editing import Editing
-from stream_topcat.desk.follower import Follower
+from stream_topcat.desk.live_view import LiveView
+from stream_topcat.desk.web.access import Access
+from stream_topcat.desk.web.app import MAX_REQUEST_BYTES, create_app
+from stream_topcat.desk.web.context import Desk
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.publisher import Publisher
@@ -28,7 +28,7 @@ SAVE_SECONDS = 10
 
 @contextmanager
 def open_desk(settings: Settings) -> Iterator[Desk]:
-    """The desk's parts, connected to Kafka. Nothing moves until its follower runs."""
+    """The desk's parts, connected to Kafka. Nothing moves until its view runs."""
     access = Access(settings)
     folder = settings.state_dir / "desk" / settings.topics.review
     folder.mkdir(parents=True, exist_ok=True)
@@ -37,18 +37,18 @@ def open_desk(settings: Settings) -> Iterator[Desk]:
             fcntl.flock(stack.enter_context((folder / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise TopcatError(f"another desk is using {folder}; one desk serves all editors") from None
-        follower = Follower(settings, folder, stack)
+        view = LiveView(settings, folder, stack)
         editing = Editing(
-            follower,
+            view,
             stack.enter_context(Publisher(settings, timeout_seconds=SAVE_SECONDS)),
             settings.topics.review,
         )
-        yield Desk(access, follower, editing, settings.target_precision)
+        yield Desk(access, view, editing, settings.target_precision)
 
 
 def serve(settings: Settings) -> None:
     """Serve until SIGTERM or Ctrl-C."""
-    # A request gives up the interpreter at each row it reads, and must get it back quickly from the follower.
+    # A request gives up the interpreter at each row it reads, and must get it back from the main thread.
     sys.setswitchinterval(0.0002)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     with open_desk(settings) as desk, _listen(settings.desk_host, settings.desk_port) as listener:
@@ -69,7 +69,7 @@ def serve(settings: Settings) -> None:
         structlog.get_logger().info(
             "the desk is open", url=f"http://{f'[{host}]' if ':' in host else host}:{port}"
         )
-        desk.follower.run(stop)
+        desk.view.run(stop)
         server.task_dispatcher.shutdown()  # lets saves that are under way finish
 
 

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from stream_topcat.desk.app import create_app
 from stream_topcat.desk.server import open_desk
+from stream_topcat.desk.web.app import create_app
 from stream_topcat.stream.kafka.publisher import Publisher
 from stream_topcat.stream.kafka.topics import ensure_topics
 from tests.support import changed, wait_until
@@ -59,10 +59,10 @@ def running_desk(settings):
     def run():
         with open_desk(settings) as desk:
             stop, app = threading.Event(), create_app(desk)
-            thread = threading.Thread(target=desk.follower.run, args=(stop,))
+            thread = threading.Thread(target=desk.view.run, args=(stop,))
             thread.start()
             try:
-                wait_until(lambda: desk.follower.ready or not thread.is_alive(), "the desk", timeout=240)
+                wait_until(lambda: desk.view.ready or not thread.is_alive(), "the desk", timeout=240)
                 yield lambda name="editor-1": Editor(app, name)
             finally:
                 stop.set()

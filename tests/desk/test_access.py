@@ -2,7 +2,7 @@ import pytest
 from werkzeug import Request, Response
 from werkzeug.exceptions import Forbidden
 
-from stream_topcat.desk.access import Access
+from stream_topcat.desk.web.access import Access
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.settings.desk import DeskSettings
 from tests.support import run_cli

@@ -1,8 +1,8 @@
 import pytest
 
-from stream_topcat.desk.database import Database
-from stream_topcat.desk.dealer import LEASE_SECONDS, Dealer
-from stream_topcat.desk.tasks import Tasks
+from stream_topcat.desk.cache.database import Database
+from stream_topcat.desk.cache.tasks import Tasks
+from stream_topcat.desk.queue.dealer import LEASE_SECONDS, Dealer
 from stream_topcat.records import Alternative, Offer, Reason, ReviewTask
 
 
@@ -24,8 +24,8 @@ class Queue:
         self.dealer.refresh(self.tasks.store(tasks, lambda offers: [False] * len(offers)))
 
     def deal(self, count=1000, editor="editor-1"):
-        hands = (self.dealer.deal(editor) for _ in range(count))
-        return [hand for hand in hands if hand]
+        leases = (self.dealer.deal(editor) for _ in range(count))
+        return [lease for lease in leases if lease]
 
 
 @pytest.fixture
@@ -35,8 +35,8 @@ def queue(tmp_path):
     queue.database.close()
 
 
-def titles(hands):
-    return [hand.members[0].task.offer.title for hand in hands]
+def titles(leases):
+    return [lease.groups[0].task.offer.title for lease in leases]
 
 
 def unrelated(count, stem="w"):
@@ -46,8 +46,8 @@ def unrelated(count, stem="w"):
 def test_equal_titles_are_one_card_with_a_label_for_each_store_and_spelling(queue):
     queue.open("Steel Kettle", "Steel Kettle", "STEEL  kettle")
     queue.open("Steel Kettle", store="shop-b")
-    [hand] = queue.deal()
-    assert (hand.offers, len(hand.members)) == (4, 3)
+    [lease] = queue.deal()
+    assert (lease.offers, len(lease.groups)) == (4, 3)
 
 
 def test_titles_without_words_stay_apart(queue):
@@ -75,10 +75,10 @@ def test_floods_do_not_bury_a_small_store(queue):
 def test_no_card_is_with_two_editors_in_review_or_batches(queue):
     queue.open(*unrelated(40))
     queue.open(*unrelated(4, "audit"), reason=Reason.AUDIT)
-    hands = queue.deal(12) + queue.dealer.deal_batch("editor-2", "Kettles", 20)
-    queue.dealer.refresh([hand.card for hand in hands])
-    hands += queue.deal(editor="editor-3")
-    assert len(hands) == len({hand.card for hand in hands}) == 44
+    leases = queue.deal(12) + queue.dealer.deal_batch("editor-2", "Kettles", 20)
+    queue.dealer.refresh([lease.card for lease in leases])
+    leases += queue.deal(editor="editor-3")
+    assert len(leases) == len({lease.card for lease in leases}) == 44
 
 
 def test_a_card_goes_back_when_its_lease_lapses_but_not_while_it_is_renewed(queue):

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from stream_topcat.clock import now
-from stream_topcat.desk.dashboard import ENOUGH_AUDITS, wilson_interval
-from stream_topcat.desk.mirror import Mirror
+from stream_topcat.desk.cache.mirror import TopicMirror
+from stream_topcat.desk.web.dashboard import ENOUGH_AUDITS, wilson_interval
 from stream_topcat.errors import TopcatError
 from stream_topcat.records import (
     Alternative,
@@ -175,7 +175,7 @@ def test_a_registry_outage_delays_tasks_and_loses_none(settings):
         settings = changed(settings, registry_url=registry.url)
         with Publisher(settings) as publisher, Reader(settings, settings.topics.review) as reader:
             publisher.publish([task("Kettle")])
-            mirror, registry.outage = Mirror(reader, Codec(settings).review_task), 503
+            mirror, registry.outage = TopicMirror(reader, Codec(settings).review_task), 503
             wait_until(lambda: mirror.changes() or mirror.stalled)
             assert (mirror.offsets, mirror.caught_up) == ({0: 0}, False)
             registry.outage = None

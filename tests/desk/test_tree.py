@@ -1,6 +1,6 @@
 import pytest
 
-from stream_topcat.desk.tree import Tree, common_path
+from stream_topcat.desk.category_tree import CategoryTree, common_path
 from stream_topcat.errors import Refused
 from stream_topcat.records import Operation
 from stream_topcat.taxonomy import Taxonomy
@@ -19,7 +19,7 @@ def tree():
     taxonomy = Taxonomy()
     for path in PATHS:
         taxonomy.admit(path)
-    return Tree(taxonomy)
+    return CategoryTree(taxonomy)
 
 
 def test_search_puts_the_exact_name_first_then_word_starts_in_the_last_part(tree):

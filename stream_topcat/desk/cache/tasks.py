@@ -8,24 +8,23 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from stream_topcat.desk.database import AMONG, Database
-from stream_topcat.desk.ranking import Waiting
+from stream_topcat.desk.cache.database import AMONG, Database
 from stream_topcat.desk.titles import short_hash, title_id
 from stream_topcat.records import Offer, Reason, ReviewTask
 
-Decided = Callable[[Sequence[Offer]], Sequence[bool]]
+type Decided = Callable[[Sequence[Offer]], Sequence[bool]]
 """Says of each offer whether an editor's label stands for it."""
 
 _TASK = TypeAdapter(ReviewTask, config={"ser_json_inf_nan": "constants"})
 
 
-class Kind(StrEnum):
+class TaskKind(StrEnum):
     REVIEW = "review"
     AUDIT = "audit"
     SUSPECT = "suspect"
 
 
-class Member(NamedTuple):
+class TaskGroup(NamedTuple):
     """The tasks of a card that share a store and an exact title, which one label settles."""
 
     key: bytes
@@ -33,10 +32,20 @@ class Member(NamedTuple):
     offers: int
 
 
-def kind_of(task: ReviewTask) -> Kind:
+class WaitingCard(NamedTuple):
+    card: int
+    title: str
+    store: str
+    offers: int
+    category: str
+    """The model's first suggestion."""
+    confidence: float
+
+
+def kind_of(task: ReviewTask) -> TaskKind:
     if task.reason is Reason.SUSPECT:
-        return Kind.SUSPECT
-    return Kind.AUDIT if task.reason is Reason.AUDIT or task.audited else Kind.REVIEW
+        return TaskKind.SUSPECT
+    return TaskKind.AUDIT if task.reason is Reason.AUDIT or task.audited else TaskKind.REVIEW
 
 
 class Tasks:
@@ -63,7 +72,7 @@ class Tasks:
         self._db.each("UPDATE tasks SET answered = ? WHERE key = ?", flags)
         return {card for _, card, _ in rows}
 
-    def waiting(self, cards: Collection[int] | None = None) -> list[Waiting]:
+    def waiting(self, cards: Collection[int] | None = None) -> list[WaitingCard]:
         """These cards, or all, as the ranking sees them. Audits are not ranked."""
         rows = self._db.rows(
             f"""SELECT card, title, store, count(*), category, confidence, min(opened_at) FROM tasks
@@ -71,15 +80,15 @@ class Tasks:
                 GROUP BY card""",
             *([] if cards is None else [json.dumps(list(cards))]),
         )
-        return [Waiting(*row[:-1]) for row in rows]
+        return [WaitingCard(*row[:-1]) for row in rows]
 
-    def members(self, card: int) -> list[Member]:
+    def groups(self, card: int) -> list[TaskGroup]:
         rows = self._db.rows(
             """SELECT key, task, count(*), min(opened_at) FROM tasks WHERE card = ? AND NOT answered
                GROUP BY store, title ORDER BY 4""",
             card,
         )
-        return [Member(key, _TASK.validate_json(task), offers) for key, task, offers, _ in rows]
+        return [TaskGroup(key, _TASK.validate_json(task), offers) for key, task, offers, _ in rows]
 
     def still_open(self, cards: Collection[int]) -> set[int]:
         query = """SELECT value FROM json_each(?)
@@ -127,9 +136,9 @@ class Tasks:
 
 def _row(key: bytes, task: ReviewTask, decided: bool) -> tuple:
     kind, title = kind_of(task), title_id(task.offer.title)
-    card = title if kind is Kind.REVIEW else short_hash(b"%d %b" % (task.opened_at, key))
+    card = title if kind is TaskKind.REVIEW else short_hash(b"%d %b" % (task.opened_at, key))
     category, _, confidence = task.suggestions[0] if task.suggestions else ("", "", 0.0)
-    answered = decided and kind is not Kind.SUSPECT  # a suspect is a doubt about the label that stands
+    answered = decided and kind is not TaskKind.SUSPECT  # a suspect is a doubt about the label that stands
     offer, text = task.offer, _TASK.dump_json(task)
     return (
         key,

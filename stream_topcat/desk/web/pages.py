@@ -7,9 +7,9 @@ from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from stream_topcat.clock import now
-from stream_topcat.desk import dashboard
-from stream_topcat.desk.context import desk
-from stream_topcat.desk.tree import Tree
+from stream_topcat.desk.category_tree import CategoryTree
+from stream_topcat.desk.web import dashboard
+from stream_topcat.desk.web.context import desk
 from stream_topcat.errors import Refused
 from stream_topcat.records import Operation
 
@@ -28,21 +28,21 @@ def review() -> str:
 
 @pages.get("/batch")
 def batch() -> ResponseReturnValue:
-    follower = desk().follower
-    counts = follower.tasks.commonest_suggestions(PAGE)
-    choices = [(category, count) for name, count in counts if (category := follower.tree.live(name))]
+    view = desk().view
+    counts = view.tasks.commonest_suggestions(PAGE)
+    choices = [(category, count) for name, count in counts if (category := view.tree.live(name))]
     ids = [category.id for category, _ in choices]
     following = dict(pairwise(ids)).get(request.args.get("after", ""), ids[0] if ids else "")
-    chosen = follower.tree.live(request.args.get("category", following))
+    chosen = view.tree.live(request.args.get("category", following))
     return render_template("batch.html", choices=choices, chosen=chosen)
 
 
 @pages.get("/catalogue")
 def catalogue() -> str:
-    follower, path = desk().follower, request.args.get("path", "")
-    found = follower.catalogue.search(
+    view, path = desk().view, request.args.get("path", "")
+    found = view.listings.search(
         request.args.get("q", "")[:MAX_QUERY_CHARS],
-        categories=follower.tree.ids_under(path) if path else None,
+        categories=view.tree.ids_under(path) if path else None,
         store=request.args.get("store", ""),
         state=request.args.get("state", ""),
         before=_place("before"),
@@ -53,7 +53,7 @@ def catalogue() -> str:
 
 @pages.get("/history")
 def history() -> str:
-    log = desk().follower.history
+    log = desk().view.history
     found = log.actions(request.args.get("editor") or None, _place("before") or None, PAGE + 1)
     titles = {a.offset: log.titles(a.id, a.editor, PAGE) for a in found[:PAGE] if a.labels > 1}
     return render_template(
@@ -63,8 +63,8 @@ def history() -> str:
 
 @pages.get("/taxonomy")
 def taxonomy() -> ResponseReturnValue:
-    follower, path = desk().follower, request.args.get("path", "")
-    tree, tally = follower.tree, follower.catalogue.tally("category")
+    view, path = desk().view, request.args.get("path", "")
+    tree, tally = view.tree, view.listings.tally("category")
     if path and path not in tree.by_path and path not in tree.children:
         successor = tree.live(path)  # it has been renamed, moved or merged, or is gone
         return redirect(url_for(".taxonomy", path=successor.path if successor else None))
@@ -77,26 +77,26 @@ def taxonomy() -> ResponseReturnValue:
         totals=tree.totals({id_: sum(states.values()) for id_, states in tally.items()}),
         categories=len(ids),
         shares=dashboard.Shares.of(tally.get(id_, {}) for id_ in ids),
-        labels=sum(follower.dealer.knowledge.labels.get(id_, 0) for id_ in ids),
-        sample=follower.catalogue.search(categories=ids, limit=SAMPLE) if path else [],
-        changes=[] if path else follower.history.changes(SAMPLE),
+        labels=sum(view.dealer.model_summary.labels.get(id_, 0) for id_ in ids),
+        sample=view.listings.search(categories=ids, limit=SAMPLE) if path else [],
+        changes=[] if path else view.history.changes(SAMPLE),
         preview=_preview(tree, path, tally) if "target" in request.args else None,
     )
 
 
 @pages.get("/dashboard", endpoint="dashboard")
 def figures() -> str:
-    follower, time = desk().follower, now()
-    stores, audits = follower.catalogue.tally("store"), follower.history.audits(dashboard.LATEST_AUDITS)
+    view, time = desk().view, now()
+    stores, audits = view.listings.tally("store"), view.history.audits(dashboard.LATEST_AUDITS)
     return render_template(
         "dashboard.html",
         shares=dashboard.Shares.of(stores.values()),
-        periods=dashboard.by_period(follower.catalogue.tally("hour"), time),
-        precision=dashboard.precision(audits, follower.tree, desk().target_precision),
+        periods=dashboard.by_period(view.listings.tally("hour"), time),
+        precision=dashboard.precision(audits, view.tree, desk().target_precision),
         enough_audits=dashboard.ENOUGH_AUDITS,
-        ages=dashboard.by_age(follower.tasks, time),
-        oldest=follower.tasks.oldest(),
-        confusions=dashboard.confusions(follower.history.reviews(dashboard.LATEST_REVIEWS), follower.tree),
+        ages=dashboard.by_age(view.tasks, time),
+        oldest=view.tasks.oldest(),
+        confusions=dashboard.confusions(view.history.reviews(dashboard.LATEST_REVIEWS), view.tree),
         stores=dashboard.by_store(stores),
     )
 
@@ -127,7 +127,7 @@ def _place(name: str) -> int:
     return min(max(request.args.get(name, 0, int), 0), 1 << 62)
 
 
-def _preview(tree: Tree, path: str, tally: dict[str, dict[str, int]]) -> dict[str, Any]:
+def _preview(tree: CategoryTree, path: str, tally: dict[str, dict[str, int]]) -> dict[str, Any]:
     try:
         change = tree.change(
             request.args.get("operation", Operation.ADD, Operation), path, request.args["target"]
@@ -139,5 +139,5 @@ def _preview(tree: Tree, path: str, tally: dict[str, dict[str, int]]) -> dict[st
     return {
         "effects": effects,
         "shares": dashboard.Shares.of(tally.get(id_, {}) for id_ in ids),
-        "sample": desk().follower.catalogue.search(categories=ids, limit=SAMPLE),
+        "sample": desk().view.listings.search(categories=ids, limit=SAMPLE),
     }

@@ -5,12 +5,12 @@ from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, Unauthorized
 
-from stream_topcat.desk import formats
-from stream_topcat.desk.access import HEADERS
-from stream_topcat.desk.api import api
-from stream_topcat.desk.context import Desk, desk
-from stream_topcat.desk.dealer import Lapsed
-from stream_topcat.desk.pages import pages
+from stream_topcat.desk.queue.dealer import LeaseLapsed
+from stream_topcat.desk.web import formats
+from stream_topcat.desk.web.access import HEADERS
+from stream_topcat.desk.web.api import api
+from stream_topcat.desk.web.context import Desk, desk
+from stream_topcat.desk.web.pages import pages
 from stream_topcat.errors import Refused, TopcatError
 
 MAX_REQUEST_BYTES = 256 * 1024
@@ -22,22 +22,22 @@ def create_app(parts: Desk) -> Flask:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "undefined": StrictUndefined}
     app.jinja_env.filters |= formats.FILTERS
     app.jinja_env.globals |= {"desk": parts, "this_page": formats.this_page, "STATES": formats.STATES}
-    app.context_processor(lambda: {"tree": parts.follower.tree})
+    app.context_processor(lambda: {"tree": parts.view.tree})
     app.register_blueprint(pages)
     app.register_blueprint(api)
     app.before_request(_guard)
     app.after_request(_add_headers)
     app.register_error_handler(HTTPException, lambda error: _fault(error.description, error.code))
-    app.register_error_handler(Lapsed, lambda error: _fault(str(error), 410))
+    app.register_error_handler(LeaseLapsed, lambda error: _fault(str(error), 410))
     app.register_error_handler(Refused, lambda error: _fault(str(error), 400))
     app.register_error_handler(TopcatError, lambda error: _fault(str(error), 503))
     return app
 
 
 def _guard() -> ResponseReturnValue | None:
-    access, follower = desk().access, desk().follower
+    access, view = desk().access, desk().view
     if request.path in ("/healthz", "/readyz"):  # probes come with any Host, and learn nothing else
-        waiting = request.path == "/readyz" and not follower.ready
+        waiting = request.path == "/readyz" and not view.ready
         return Response(
             "catching up\n" if waiting else "ok\n", 503 if waiting else 200, mimetype="text/plain"
         )
@@ -49,7 +49,7 @@ def _guard() -> ResponseReturnValue | None:
         if request.blueprint == api.name:
             raise Unauthorized("You are signed out. Reload the page to sign in.")
         return redirect(url_for("pages.sign_in"))
-    if follower.ready:
+    if view.ready:
         return None
     if request.blueprint == api.name:
         raise TopcatError("the desk is still reading the topics")

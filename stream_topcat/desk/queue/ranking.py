@@ -6,7 +6,7 @@ word or a pair of adjacent words, with the suggestion. Summing by cue estimates 
 comparing any two titles:
 
     reach(cue)  = sum over its cards of offers * nearness * share
-    score(card) = offers + LESSON * novelty * share * sum over its cues of reach^BREADTH * SPENT^dealt(cue)
+    score(card) = offers + SPILLOVER * novelty * share * sum over its cues of reach^BREADTH * SPENT^dealt(cue)
 
 `share` is 1 / sqrt(the card's cues). `nearness` is the odds of the card's confidence over those of the
 threshold. `novelty` falls as the suggested category gains labels. A card's own part of `reach` is left out.
@@ -21,9 +21,10 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from stream_topcat.desk.cache.tasks import WaitingCard
 from stream_topcat.desk.titles import words
 
-LESSON = 3.0
+SPILLOVER = 3.0
 BREADTH = 0.75
 SPENT = 0.5
 SEASONED_LABELS = 30
@@ -52,17 +53,7 @@ _UNIT = 1_000
 """`gives` and `reach` are in thousandths, so that dropping a card takes out exactly what it put in."""
 
 
-class Waiting(NamedTuple):
-    card: int
-    title: str
-    store: str
-    offers: int
-    category: str
-    """The model's first suggestion."""
-    confidence: float
-
-
-class Knowledge(NamedTuple):
+class ModelSummary(NamedTuple):
     """What the ranking uses of the model."""
 
     threshold: float = math.inf
@@ -83,9 +74,9 @@ class Ranking:
         self._last_served = np.zeros(0, np.int64)
         self._turn = self._added = 0
 
-    def add(self, cards: Sequence[Waiting], knowledge: Knowledge) -> None:
+    def add(self, cards: Sequence[WaitingCard], model_summary: ModelSummary) -> None:
         """None of them may be ranked already."""
-        places, rows = self._allot(len(cards)), _rows(cards, knowledge)
+        places, rows = self._allot(len(cards)), _rows(cards, model_summary)
         self._places.update(zip((card.card for card in cards), places, strict=True))
         rows["store"] = [self._stores.setdefault(card.store, len(self._stores)) for card in cards]
         self._last_served = _grown(self._last_served, len(self._stores))
@@ -132,8 +123,8 @@ class Ranking:
     def _score(self, rows: NDArray[np.void]) -> NDArray[np.float32]:
         cues = rows["cues"]
         others = np.maximum(self._reach[cues] - rows["gives"][:, None], 0, dtype=np.float32) / _UNIT
-        lesson = (others**BREADTH * self._worth[cues]).sum(axis=1)
-        return (rows["offers"] + LESSON * rows["gets"] * lesson).astype(np.float32)
+        spillover = (others**BREADTH * self._worth[cues]).sum(axis=1)
+        return (rows["offers"] + SPILLOVER * rows["gets"] * spillover).astype(np.float32)
 
     def _count(self, rows: NDArray[np.void], sign: int) -> None:
         np.add.at(self._reach, rows["cues"].ravel(), np.repeat(rows["gives"].astype(np.int64) * sign, _CUES))
@@ -146,7 +137,7 @@ class Ranking:
         return [self._free.pop() for _ in range(count)]
 
 
-def _rows(cards: Sequence[Waiting], knowledge: Knowledge) -> NDArray[np.void]:
+def _rows(cards: Sequence[WaitingCard], model_summary: ModelSummary) -> NDArray[np.void]:
     rows = np.zeros(len(cards), _SLOT)
     rows["card"], rows["offers"] = [card.card for card in cards], [card.offers for card in cards]
     for cues, card in zip(rows["cues"], cards, strict=True):
@@ -154,15 +145,15 @@ def _rows(cards: Sequence[Waiting], knowledge: Knowledge) -> NDArray[np.void]:
         cues[: len(found)] = found
     share = 1 / np.sqrt(np.maximum(np.count_nonzero(rows["cues"], axis=1), 1))
     confidence = np.nan_to_num([card.confidence for card in cards]).clip(0, 0.999)
-    threshold = min(knowledge.threshold, 0.99)
+    threshold = min(model_summary.threshold, 0.99)
     nearness = np.minimum(confidence / (1 - confidence) * (1 - threshold) / threshold, 1)
-    labels = np.array([knowledge.labels.get(card.category, 0) for card in cards])
+    labels = np.array([model_summary.labels.get(card.category, 0) for card in cards])
     rows["gives"] = np.minimum(rows["offers"], 1 << 20) * nearness * share * _UNIT
     rows["gets"] = share / np.sqrt(1 + labels / SEASONED_LABELS)
     return rows
 
 
-def _cues(card: Waiting) -> list[int]:
+def _cues(card: WaitingCard) -> list[int]:
     leading = words(card.title)[:_WORDS]
     texts = dict.fromkeys([*leading, *map(" ".join, pairwise(leading))])
     return [xxh3_64_intdigest(f"{card.category}\n{text}".encode()) % _BUCKETS for text in texts]

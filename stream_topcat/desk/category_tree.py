@@ -34,7 +34,7 @@ class Effect(NamedTuple):
     """The paths that take over its offers."""
 
 
-class Tree:
+class CategoryTree:
     """A private copy of the taxonomy, which any thread may read."""
 
     def __init__(self, taxonomy: Taxonomy) -> None:

@@ -1,4 +1,4 @@
-"""Keeps the cache, the desk's own model and the queue up with the topics."""
+"""The desk's view of the topics: its cache, its own model and the queue, kept up to date."""
 
 import threading
 import time
@@ -10,14 +10,14 @@ from typing import Any
 import structlog
 
 from stream_topcat.columns import OfferColumns
-from stream_topcat.desk.catalogue import Catalogue
-from stream_topcat.desk.database import Database
-from stream_topcat.desk.dealer import Dealer
-from stream_topcat.desk.history import History
-from stream_topcat.desk.mirror import Mirror
-from stream_topcat.desk.ranking import Knowledge
-from stream_topcat.desk.tasks import Tasks
-from stream_topcat.desk.tree import Tree
+from stream_topcat.desk.cache.database import Database
+from stream_topcat.desk.cache.history import History
+from stream_topcat.desk.cache.listings import Listings
+from stream_topcat.desk.cache.mirror import TopicMirror
+from stream_topcat.desk.cache.tasks import Tasks
+from stream_topcat.desk.category_tree import CategoryTree
+from stream_topcat.desk.queue.dealer import Dealer
+from stream_topcat.desk.queue.ranking import ModelSummary
 from stream_topcat.model import Model
 from stream_topcat.records import Label, Offer, Source, TaxonomyChange
 from stream_topcat.settings import Settings
@@ -35,7 +35,7 @@ CONFIRM_SECONDS = 3.0
 log = structlog.get_logger()
 
 
-class Follower:
+class LiveView:
     """One thread calls `run`. Any other may read the parts and call `model` and `wait_for`."""
 
     def __init__(self, settings: Settings, folder: Path, stack: ExitStack) -> None:
@@ -49,15 +49,15 @@ class Follower:
         )
         codec = Codec(settings)
         self._review, self._predictions = (
-            Mirror(review, codec.review_task),
-            Mirror(predictions, codec.prediction),
+            TopicMirror(review, codec.review_task),
+            TopicMirror(predictions, codec.prediction),
         )
         self._sources = (self._learner, self._review, self._predictions)
         self._model_lock, self._progress = threading.Lock(), threading.Condition()
         self._version, self._checked_at = self._learner.version, 0.0
-        self.tasks, self.catalogue, self.history = Tasks(self._db), Catalogue(self._db), History(self._db)
+        self.tasks, self.listings, self.history = Tasks(self._db), Listings(self._db), History(self._db)
         self.dealer = Dealer(self.tasks, settings.desk_audit_share)
-        self.tree = Tree(self._learner.model.taxonomy)
+        self.tree = CategoryTree(self._learner.model.taxonomy)
         self.auto_enabled = self._learner.model.auto_enabled
         self.ready = False
 
@@ -73,20 +73,20 @@ class Follower:
     def run(self, stop: threading.Event) -> None:
         try:
             while not stop.is_set():
-                if not self.step():
+                if not self._take_in():
                     stop.wait(IDLE_SECONDS)
             with self._model_lock:
                 self._learner.save()
         finally:
             self._db.close()
 
-    def step(self) -> bool:
+    def _take_in(self) -> bool:
         """Take in one batch of each topic. False if there was nothing."""
         before = self._positions()
         with self._db.connection:
             cards = self._follow_labels()
             cards |= self.tasks.store(self._review.changes(), self._decided)
-            self.catalogue.store(self._predictions.changes())
+            self.listings.store(self._predictions.changes())
             self._note_positions(moved := self._positions() != before)
         if self.ready and cards:
             self.dealer.refresh(cards)
@@ -166,10 +166,10 @@ class Follower:
         with self._model_lock:
             records = self._learner.fold_next()
             if model.taxonomy.revision != self.tree.taxonomy.revision:
-                self.tree = Tree(model.taxonomy)
+                self.tree = CategoryTree(model.taxonomy)
             self.auto_enabled = model.auto_enabled
             if records and self.ready:
-                self.dealer.knowledge = Knowledge(model.threshold, model.label_counts())
+                self.dealer.model_summary = ModelSummary(model.threshold, model.label_counts())
         self.history.store(records)
         titles = {
             e.offer.title for _, e, _ in records if isinstance(e, Label) and e.source is not Source.IMPORT
@@ -188,7 +188,7 @@ class Follower:
     def _open(self) -> None:
         model = self._learner.model
         with self._model_lock:
-            self.dealer.knowledge = Knowledge(model.threshold, model.label_counts())
+            self.dealer.model_summary = ModelSummary(model.threshold, model.label_counts())
             model.explain(Offer("warm"))  # loads the kernels before an editor waits for them
         self.dealer.refresh()
         self.tree.search("", 1)

@@ -54,7 +54,7 @@ class Database:
         """Whether the file is undamaged and has today's tables."""
         try:
             return bool(self.note("schema") == SCHEMA and self.value("PRAGMA quick_check(1)") == "ok")
-        except (sqlite3.DatabaseError, ValueError):
+        except sqlite3.DatabaseError, ValueError:
             return False
 
     def start_afresh(self) -> None:

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from stream_topcat.desk.database import Database
+from stream_topcat.desk.cache.database import Database
 from stream_topcat.records import Label, Source, TaxonomyChange, label_id
 from stream_topcat.stream.learner import Folded
 
 _SAME_ACTION = "FROM labels WHERE action = first.action AND editor = first.editor"
 
 
-class Action(NamedTuple):
+class PastAction(NamedTuple):
     """Described by its first label."""
 
     offset: int
@@ -27,7 +27,7 @@ class Action(NamedTuple):
     standing: int
 
 
-class Change(NamedTuple):
+class PastChange(NamedTuple):
     editor: str
     time: int
     operation: str
@@ -35,7 +35,7 @@ class Change(NamedTuple):
     refusal: str
 
 
-class Check(NamedTuple):
+class CheckedAnswer(NamedTuple):
     """An answer of the model beside the editor's."""
 
     suggested: str
@@ -62,7 +62,7 @@ class History:
                 ids = [(label_id(label), offset) for label in outcome.retracted]
                 self._db.each("UPDATE labels SET stands = false WHERE id = ? AND offset < ?", ids)
 
-    def actions(self, editor: str | None, before: int | None, limit: int) -> list[Action]:
+    def actions(self, editor: str | None, before: int | None, limit: int) -> list[PastAction]:
         """One editor's actions or everyone's, latest first."""
         given = {
             c: v for c, v in {"AND editor = ?": editor, "AND offset < ?": before}.items() if v is not None
@@ -74,7 +74,7 @@ class History:
             *given.values(),
             limit,
         )
-        return [Action(*row) for row in rows]
+        return [PastAction(*row) for row in rows]
 
     def titles(self, action: str, editor: str, limit: int) -> list[tuple[str, str]]:
         query = "SELECT title, store FROM labels WHERE action = ? AND editor = ? LIMIT ?"
@@ -89,25 +89,25 @@ class History:
         """Each editor with their number of actions."""
         return self._db.rows("SELECT editor, count(*) FROM labels WHERE leads GROUP BY editor")
 
-    def changes(self, limit: int) -> list[Change]:
+    def changes(self, limit: int) -> list[PastChange]:
         query = "SELECT editor, time, operation, category, refusal FROM changes ORDER BY offset DESC LIMIT ?"
-        return [Change(*row) for row in self._db.rows(query, limit)]
+        return [PastChange(*row) for row in self._db.rows(query, limit)]
 
     def refusal_of_change(self, offset: int) -> str:
         return self._db.value("SELECT refusal FROM changes WHERE offset = ?", offset) or ""
 
-    def audits(self, limit: int) -> list[Check]:
+    def audits(self, limit: int) -> list[CheckedAnswer]:
         """The latest audits of `auto` answers."""
         return self._checks("source = 'audit' AND suggested_status = 'auto'", limit)
 
-    def reviews(self, limit: int) -> list[Check]:
+    def reviews(self, limit: int) -> list[CheckedAnswer]:
         """The latest actions that gave a category to an offer that the model had answered."""
         return self._checks("leads AND verdict = 'category'", limit)
 
-    def _checks(self, condition: str, limit: int) -> list[Check]:
+    def _checks(self, condition: str, limit: int) -> list[CheckedAnswer]:
         query = f"""SELECT suggested, category, time FROM labels
                     WHERE {condition} AND stands AND suggested NOT NULL ORDER BY offset DESC LIMIT ?"""
-        return [Check(*row) for row in self._db.rows(query, limit)]
+        return [CheckedAnswer(*row) for row in self._db.rows(query, limit)]
 
     def _store_label(self, offset: int, label: Label, refusal: str) -> None:
         id_ = label_id(label)

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from stream_topcat.desk.catalogue import HOUR
-from stream_topcat.desk.history import Check
-from stream_topcat.desk.tasks import Tasks
-from stream_topcat.desk.tree import Tree
+from stream_topcat.desk.cache.history import CheckedAnswer
+from stream_topcat.desk.cache.listings import HOUR
+from stream_topcat.desk.cache.tasks import Tasks
+from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.records import Status
 
 LATEST_AUDITS = 1_000
@@ -36,7 +36,7 @@ class Shares(NamedTuple):
     review: int = 0
 
     @classmethod
-    def of(cls, tallies: Iterable[Mapping[str, int]]) -> "Shares":
+    def of(cls, tallies: Iterable[Mapping[str, int]]) -> Shares:
         auto = review = total = 0
         for states in tallies:
             auto += states.get(Status.AUTO, 0)
@@ -65,7 +65,7 @@ class Precision(NamedTuple):
         return "above target" if self.low >= self.target else "in line with target"
 
 
-def precision(audits: list[Check], tree: Tree, target: float) -> Precision:
+def precision(audits: list[CheckedAnswer], tree: CategoryTree, target: float) -> Precision:
     right = sum(tree.path_of(check.suggested) == tree.path_of(check.category) for check in audits)
     return Precision(len(audits), right, *wilson_interval(right, len(audits)), target)
 
@@ -79,7 +79,7 @@ def wilson_interval(right: int, total: int, z: float = 1.96) -> tuple[float, flo
     return centre - margin, min(centre + margin, 1.0)
 
 
-def confusions(reviews: list[Check], tree: Tree) -> list[tuple[tuple[str, str], int]]:
+def confusions(reviews: list[CheckedAnswer], tree: CategoryTree) -> list[tuple[tuple[str, str], int]]:
     """The commonest pairs of the model's path and another that the editor chose."""
     pairs = ((tree.path_of(check.suggested), tree.path_of(check.category)) for check in reviews)
     return Counter(pair for pair in pairs if pair[0] != pair[1]).most_common(ROWS)

@@ -7,29 +7,29 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
-from stream_topcat.desk.ranking import Knowledge, Ranking
-from stream_topcat.desk.tasks import Member, Tasks
+from stream_topcat.desk.cache.tasks import TaskGroup, Tasks
+from stream_topcat.desk.queue.ranking import ModelSummary, Ranking
 from stream_topcat.errors import Refused
 
 LEASE_SECONDS = 600
 
 
-class Lapsed(Refused):
+class LeaseLapsed(Refused):
     """The editor no longer holds the card, so trying again cannot help."""
 
 
 @dataclass
-class Hand:
+class Lease:
     ticket: str
     editor: str
     card: int
-    members: list[Member]
+    groups: list[TaskGroup]
     expires: float
     in_batch: bool = False
 
     @property
     def offers(self) -> int:
-        return sum(member.offers for member in self.members)
+        return sum(group.offers for group in self.groups)
 
 
 class Dealer:
@@ -39,64 +39,64 @@ class Dealer:
         self._tasks, self._audit_share, self._clock = tasks, audit_share, clock
         self._lock = threading.Lock()
         self._ranking = Ranking()
-        self._hands: dict[str, Hand] = {}
+        self._leases: dict[str, Lease] = {}
         self._skipped: dict[tuple[str, bool], set[int]] = defaultdict(set)
         self._dealt: Counter[str] = Counter()
-        self.knowledge = Knowledge()
+        self.model_summary = ModelSummary()
 
     def refresh(self, cards: Collection[int] | None = None) -> None:
         """Take in what the cache now says of these cards, or of all."""
         with self._lock:
             self._refresh(cards)
 
-    def deal(self, editor: str) -> Hand | None:
+    def deal(self, editor: str) -> Lease | None:
         """The editor's next card: an audit when one is due or nothing else waits, else the best ranked."""
         with self._lock:
             self._expire()
             skipped, dealt = self._skipped[editor, False], self._dealt[editor]
             audits = self._tasks.audits(1, without=self._held() | skipped)
             if audits and int((dealt + 1) * self._audit_share) > int(dealt * self._audit_share):
-                hand = self._first(editor, audits)
+                lease = self._first(editor, audits)
             else:
                 ranked = iter(lambda: self._ranking.take(without=skipped), None)
-                hand = self._first(editor, ranked) or self._first(editor, audits)
-            self._dealt[editor] += hand is not None
-            return hand
+                lease = self._first(editor, ranked) or self._first(editor, audits)
+            self._dealt[editor] += lease is not None
+            return lease
 
-    def deal_batch(self, editor: str, category: str, size: int) -> list[Hand]:
+    def deal_batch(self, editor: str, category: str, size: int) -> list[Lease]:
         with self._lock:
             self._expire()
             cards = self._tasks.suggested_as(
                 category, size, without=self._held() | self._skipped[editor, True]
             )
             self._ranking.drop(cards)
-            members = {card: self._tasks.members(card) for card in cards}
-            return [self._hand(editor, card, members[card], in_batch=True) for card in cards if members[card]]
+            groups = {card: self._tasks.groups(card) for card in cards}
+            return [self._lease(editor, card, groups[card], in_batch=True) for card in cards if groups[card]]
 
-    def deal_again(self, hand: Hand) -> Hand | None:
+    def deal_again(self, lease: Lease) -> Lease | None:
         """The same card under a new ticket, after an undo, unless another editor has it by now."""
         with self._lock:
-            self._hands.pop(hand.ticket, None)
-            if hand.card in self._held():
+            self._leases.pop(lease.ticket, None)
+            if lease.card in self._held():
                 return None
-            self._ranking.drop([hand.card])
-            return self._hand(hand.editor, hand.card, hand.members, hand.in_batch)
+            self._ranking.drop([lease.card])
+            return self._lease(lease.editor, lease.card, lease.groups, lease.in_batch)
 
-    def renew(self, editor: str, tickets: Iterable[str]) -> list[Hand]:
-        """The hands among these that the editor still holds, each with a full lease."""
+    def renew(self, editor: str, tickets: Iterable[str]) -> list[Lease]:
+        """The leases among these that the editor still holds, each with a full lease."""
         with self._lock:
-            hands = self._own(editor, tickets)
-            for hand in hands:
-                hand.expires = self._clock() + LEASE_SECONDS
-            return hands
+            leases = self._own(editor, tickets)
+            for lease in leases:
+                lease.expires = self._clock() + LEASE_SECONDS
+            return leases
 
     def release(self, editor: str, tickets: Iterable[str], *, skip: bool = False) -> None:
         """Put cards back. Skipped ones go to other editors only; those left out of a batch, to review."""
         with self._lock:
-            hands = self._own(editor, tickets)
-            for hand in hands if skip else ():
-                self._skipped[editor, hand.in_batch].add(hand.card)
-            self._put_back(hands)
+            leases = self._own(editor, tickets)
+            for lease in leases if skip else ():
+                self._skipped[editor, lease.in_batch].add(lease.card)
+            self._put_back(leases)
 
     def skipped(self, editor: str) -> int:
         """How many of the cards that the editor skipped in review still wait."""
@@ -107,34 +107,35 @@ class Dealer:
         with self._lock:
             self._skipped[editor, False].clear()
 
-    def _first(self, editor: str, cards: Iterable[int]) -> Hand | None:
+    def _first(self, editor: str, cards: Iterable[int]) -> Lease | None:
         for card in cards:
-            if members := self._tasks.members(card):  # it may have closed a moment ago
-                return self._hand(editor, card, members)
+            if groups := self._tasks.groups(card):  # it may have closed a moment ago
+                return self._lease(editor, card, groups)
         return None
 
-    def _hand(self, editor: str, card: int, members: list[Member], in_batch: bool = False) -> Hand:
-        hand = Hand(secrets.token_hex(12), editor, card, members, self._clock() + LEASE_SECONDS, in_batch)
-        self._hands[hand.ticket] = hand
-        return hand
+    def _lease(self, editor: str, card: int, groups: list[TaskGroup], in_batch: bool = False) -> Lease:
+        lease = Lease(secrets.token_hex(12), editor, card, groups, self._clock() + LEASE_SECONDS, in_batch)
+        self._leases[lease.ticket] = lease
+        return lease
 
-    def _own(self, editor: str, tickets: Iterable[str]) -> list[Hand]:
-        hands = (self._hands.get(ticket) for ticket in dict.fromkeys(tickets))
-        return [hand for hand in hands if hand and hand.editor == editor]
+    def _own(self, editor: str, tickets: Iterable[str]) -> list[Lease]:
+        leases = (self._leases.get(ticket) for ticket in dict.fromkeys(tickets))
+        return [lease for lease in leases if lease and lease.editor == editor]
 
     def _held(self) -> set[int]:
-        return {hand.card for hand in self._hands.values()}
+        return {lease.card for lease in self._leases.values()}
 
     def _expire(self) -> None:
-        self._put_back([hand for hand in self._hands.values() if hand.expires <= self._clock()])
+        self._put_back([lease for lease in self._leases.values() if lease.expires <= self._clock()])
 
-    def _put_back(self, hands: list[Hand]) -> None:
-        if hands:
-            self._refresh([self._hands.pop(hand.ticket).card for hand in hands])
+    def _put_back(self, leases: list[Lease]) -> None:
+        if leases:
+            self._refresh([self._leases.pop(lease.ticket).card for lease in leases])
 
     def _refresh(self, cards: Collection[int] | None) -> None:
         held = self._held()
         self._ranking.drop(cards or ())
         self._ranking.add(
-            [waiting for waiting in self._tasks.waiting(cards) if waiting.card not in held], self.knowledge
+            [waiting for waiting in self._tasks.waiting(cards) if waiting.card not in held],
+            self.model_summary,
         )

@@ -1,12 +1,12 @@
-"""What an editor sees of a hand."""
+"""What an editor sees of a lease."""
 
 import random
 from typing import NamedTuple
 
 from stream_topcat.columns import OfferColumns
-from stream_topcat.desk.dealer import Hand
-from stream_topcat.desk.tasks import Kind, kind_of
-from stream_topcat.desk.tree import Tree
+from stream_topcat.desk.cache.tasks import TaskKind, kind_of
+from stream_topcat.desk.category_tree import CategoryTree
+from stream_topcat.desk.queue.dealer import Lease
 from stream_topcat.model import Model
 from stream_topcat.records import Alternative, Offer, Reason
 
@@ -48,16 +48,16 @@ class Card(NamedTuple):
     labelled_as: str | None = None
 
 
-def brief_card(hand: Hand) -> Card:
+def brief_card(lease: Lease) -> Card:
     """Without suggestions, as a batch shows it."""
-    stores = list(dict.fromkeys(member.task.offer.store for member in hand.members))
-    return Card(hand.ticket, hand.members[0].task.offer, hand.offers, stores)
+    stores = list(dict.fromkeys(group.task.offer.store for group in lease.groups))
+    return Card(lease.ticket, lease.groups[0].task.offer, lease.offers, stores)
 
 
-def full_card(hand: Hand, tree: Tree, model: Model | None) -> Card:
+def full_card(lease: Lease, tree: CategoryTree, model: Model | None) -> Card:
     """The suggestions are the model's present ones, since it has learned more after the task was opened."""
-    task, card = hand.members[0].task, brief_card(hand)
-    if kind_of(task) is Kind.AUDIT:
+    task, card = lease.groups[0].task, brief_card(lease)
+    if kind_of(task) is TaskKind.AUDIT:
         shuffled = [Suggestion(s.category, s.path) for s in _live(task.suggestions, tree)]
         random.shuffle(shuffled)
         return card._replace(why=WHY[Reason.AUDIT], suggestions=tuple(shuffled), blind=True)
@@ -65,7 +65,7 @@ def full_card(hand: Hand, tree: Tree, model: Model | None) -> Card:
     if model is None:
         return card._replace(suggestions=tuple(Suggestion(*s) for s in _live(task.suggestions, tree)))
     alternatives = task.suggestions
-    if kind_of(task) is Kind.SUSPECT:  # this model has learned the doubted label; the task's had not
+    if kind_of(task) is TaskKind.SUSPECT:  # this model has learned the doubted label; the task's had not
         [row] = model.decided(OfferColumns.of([task.offer])).tolist()
         card = card._replace(labelled_as=model.decision(row).path if row >= 0 else None)
     elif (answer := model.predict([task.offer])[0]).category and answer.path:
@@ -74,7 +74,7 @@ def full_card(hand: Hand, tree: Tree, model: Model | None) -> Card:
     return card._replace(suggestions=tuple(suggestions))
 
 
-def _live(alternatives: tuple[Alternative, ...], tree: Tree) -> list[Alternative]:
+def _live(alternatives: tuple[Alternative, ...], tree: CategoryTree) -> list[Alternative]:
     """Under today's ids and paths, without those that can no longer be chosen."""
     found: dict[str, Alternative] = {}
     for name, _, probability in alternatives:

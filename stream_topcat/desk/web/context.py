@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from flask import current_app
 
-from stream_topcat.desk.access import Access
 from stream_topcat.desk.editing import Editing
-from stream_topcat.desk.follower import Follower
+from stream_topcat.desk.live_view import LiveView
+from stream_topcat.desk.web.access import Access
 
 
 class Desk(NamedTuple):
     access: Access
-    follower: Follower
+    view: LiveView
     editing: Editing
     target_precision: float
 

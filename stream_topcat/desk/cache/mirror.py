@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import structlog
 
@@ -13,10 +13,8 @@ from stream_topcat.stream.kafka.reader import Reader
 BATCH = 1_000
 RETRY_SECONDS = 2
 
-Record = TypeVar("Record")
 
-
-class Mirror(Generic[Record]):
+class TopicMirror[Record]:
     def __init__(self, reader: Reader, decode: Callable[[Any], Record | None]) -> None:
         self._reader, self._decode = reader, decode
         self._undecoded: list[Any] = []

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
-from stream_topcat.desk.database import AMONG, Database
+from stream_topcat.desk.cache.database import AMONG, Database
 from stream_topcat.desk.titles import full_text_query, words
 from stream_topcat.records import Offer, Prediction, Verdict, offer_key
 
@@ -36,7 +36,7 @@ class _Row(NamedTuple):
     words: str
 
 
-class Catalogue:
+class Listings:
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -49,9 +49,9 @@ class Catalogue:
             new = None
             if prediction:
                 id_, new = self._insert(id_, key, prediction)
-            for row, step in ((old, -1), (new, 1)):
+            for row, change in ((old, -1), (new, 1)):
                 for kind, name in zip(TALLIES, row or (), strict=False):
-                    tallies[kind, name, row.state] += step  # type: ignore[union-attr]
+                    tallies[kind, name, row.state] += change  # type: ignore[union-attr]
             if not (old and new and old.words == new.words):
                 unindex += [(id_, old.words)] if old else []
                 index += [(id_, new.words)] if new else []
@@ -60,7 +60,7 @@ class Catalogue:
         self._db.each(
             """INSERT INTO tallies VALUES (?, ?, ?, ?)
                ON CONFLICT DO UPDATE SET offers = offers + excluded.offers""",
-            [(*name, step) for name, step in tallies.items() if step],
+            [(*name, change) for name, change in tallies.items() if change],
         )
 
     def search(

@@ -1,0 +1,1 @@
+"""A SQLite copy of the topics, which pages can search and count."""

@@ -1,0 +1,1 @@
+"""Which card an editor gets next, and who holds which."""
