@@ -57,7 +57,7 @@ def unknown_words(arguments):
         if re.match(r"--\w", word) and word.partition("=")[0] not in options:
             yield word
         elif isinstance(command, click.Group) and re.fullmatch(r"[a-z][a-z-]*", word):
-            command = command.get_command(click.ReplicaContext(command), word)
+            command = command.get_command(click.Context(command), word)
             if command is None:
                 yield word
                 return
