@@ -1,15 +1,14 @@
-# Every target does its own set-up in .venv, given Python 3.11 or later.
+# Every target does its own set-up in .venv, on the Python that .python-version names.
+# It is found on the PATH or fetched, unless PYTHON names it.
 # Pass arguments with ARGS, as in `make demo ARGS=--keep-running` or `make test ARGS=tests/model`.
 
-PYTHON ?= $(firstword $(foreach name,python3 python3.13 python3.12 python3.11,$(shell \
-	$(name) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $(name))))
 VENV ?= .venv
 BIN = $(VENV)/bin
 ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 # uv is many times faster, but only pip reads pip.conf, which may name the one index that can be reached.
-WANTED = --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
-INSTALL = $(BIN)/uv pip install --python $(BIN)/python $(WANTED) || $(BIN)/python -m pip install $(WANTED)
+WANTED = --constraint constraints.txt --editable '.[$(EXTRAS)]'
+INSTALL = $(BIN)/uv pip install --python $(BIN)/python --quiet $(WANTED) || $(BIN)/python -m pip install $(WANTED)
 
 .PHONY: demo test lint docs benchmarks set-up kafka kernels browser clean
 
@@ -46,11 +45,8 @@ browser: $(VENV)/.dev
 clean:
 	rm -rf $(VENV) .mypy_cache .pytest_cache .ruff_cache .hypothesis dist
 
-$(VENV)/.created:
-	$(if $(PYTHON),,$(error Python 3.11 or later was not found. Name it: make PYTHON=/path/to/python))
-	@echo "Creating $(VENV) and installing into it. This happens once."
-	@$(PYTHON) -m venv $(VENV)
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+$(VENV)/.created: .python-version
+	@sh scripts/create-venv.sh '$(VENV)' '$(PYTHON)'
 	@touch $@
 
 $(VENV)/.local: EXTRAS = local

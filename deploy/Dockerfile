@@ -1,5 +1,5 @@
-# Build from the project's root: docker build -f deploy/Dockerfile -t stream-topcat:0.1.0 .
-FROM python:3.11-slim AS base
+# Build from the project's root: docker build -f deploy/Dockerfile -t stream-topcat:0.2.0 .
+FROM python:3.14-slim AS base
 
 # Kernels are compiled for this kind of CPU and not the builder's own, so that every host can use them and
 # all replicas compute alike. `x86-64-v3` is faster where every host has AVX2.

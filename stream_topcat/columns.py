@@ -33,14 +33,14 @@ class OfferColumns(NamedTuple):
     """NaN where there is none."""
 
     @classmethod
-    def of(cls, offers: Sequence[Offer], extra: Iterable[str] | None = None) -> "OfferColumns":
+    def of(cls, offers: Sequence[Offer], extra: Iterable[str] | None = None) -> OfferColumns:
         """`extra` gives each offer one more text field."""
         rows: Iterable[tuple[str, ...]] = map(_TEXTS, offers)
         if extra is not None:
-            rows = map(operator.add, rows, zip(extra))
+            rows = map(operator.add, rows, zip(extra), strict=True)
         data, spans = pack(itertools.chain.from_iterable(rows))
         prices = np.array([offer.price for offer in offers], np.float64)
         return cls(data, spans.reshape(-1, TEXT_FIELDS + (extra is not None), 2), prices)
 
-    def take(self, rows: NDArray[np.integer] | NDArray[np.bool_] | slice) -> "OfferColumns":
+    def take(self, rows: NDArray[np.integer] | NDArray[np.bool_] | slice) -> OfferColumns:
         return OfferColumns(self.data, self.spans[rows], self.prices[rows])

@@ -6,7 +6,7 @@ resources:
 images:
   - name: stream-topcat
     newName: stream-topcat  # the name that you pushed the image under
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:  # a change of settings restarts the pods
   - name: topcat-settings
     literals:

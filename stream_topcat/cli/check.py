@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 )
 @json_option
 @with_cluster
-def check(settings: "Settings", sample: int, as_json: bool) -> None:
+def check(settings: Settings, sample: int, as_json: bool) -> None:
     """Try the connection, the topics' settings and a sample of real records, and say what to fix.
 
     It creates no topic and writes no record. The exit code is 1 if there is a problem.

@@ -41,7 +41,7 @@ def _filters(command: Command) -> Command:
 @click.option("--last", type=click.IntRange(0), default=20, show_default=True, help="How many; 0 for all.")
 @json_option
 @with_cluster
-def list_letters(settings: "Settings", last: int, as_json: bool, **filters: Any) -> None:
+def list_letters(settings: Settings, last: int, as_json: bool, **filters: Any) -> None:
     """Show the latest dead letters, and count the reasons. JSON has their bytes in base64."""
     from stream_topcat.stream.wire.codec import Codec
 
@@ -59,7 +59,7 @@ def list_letters(settings: "Settings", last: int, as_json: bool, **filters: Any)
 @_filters
 @dry_run_option
 @with_cluster
-def replay(settings: "Settings", dry_run: bool, **filters: Any) -> None:
+def replay(settings: Settings, dry_run: bool, **filters: Any) -> None:
     """Send on the dead letters that the present settings can read.
 
     They go to our offers topic with their original time, so they replace nothing newer.
@@ -71,7 +71,7 @@ def replay(settings: "Settings", dry_run: bool, **filters: Any) -> None:
     Cluster(settings).topic(settings.topics.offers)  # fail with one message, before a producer complains
     codec, still_bad = Codec(settings), Counter[str]()
 
-    def offers() -> Iterator["Offer"]:
+    def offers() -> Iterator[Offer]:
         for letter in _letters(settings, codec, **filters):
             try:
                 yield codec.revived(letter)
@@ -88,8 +88,8 @@ def replay(settings: "Settings", dry_run: bool, **filters: Any) -> None:
 
 
 def _letters(
-    settings: "Settings", codec: "Codec", since: int | None, reason: str, topic: str
-) -> Iterator["DeadLetter"]:
+    settings: Settings, codec: Codec, since: int | None, reason: str, topic: str
+) -> Iterator[DeadLetter]:
     from stream_topcat.stream.kafka.reader import read_all
     from stream_topcat.stream.wire.codec import record_time
 
@@ -105,7 +105,7 @@ def _letters(
             yield letter
 
 
-def _show(letter: "DeadLetter", as_json: bool) -> None:
+def _show(letter: DeadLetter, as_json: bool) -> None:
     if as_json:
         fields = letter._asdict() | {"time": iso(letter.time)}
         click.echo(json.dumps(fields, default=lambda data: base64.b64encode(data).decode()))

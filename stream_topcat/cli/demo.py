@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @click.option("--offers", type=click.IntRange(1), metavar="N", help="Stream at most so many offers.")
 @click.option("--keep-running", is_flag=True, help="Stay up afterwards and serve the desk, until Ctrl-C.")
 @with_feed_options
-def demo(feed: "Feed | None", offers: int | None, keep_running: bool) -> None:
+def demo(feed: Feed | None, offers: int | None, keep_running: bool) -> None:
     """Show the whole loop on a throwaway local Kafka.
 
     It imports history, streams held-out offers and prints their accuracy. It then splits a category, and a

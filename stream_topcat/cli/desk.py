@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @click.command("desk")
 @with_settings("bootstrap_servers", "state_dir", "desk_host", "desk_port")
-def desk(settings: "Settings") -> None:
+def desk(settings: Settings) -> None:
     """Serve the editors' desk: review, audits, search, taxonomy and a dashboard."""
     from stream_topcat.desk.server import serve
 

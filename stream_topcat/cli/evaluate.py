@@ -58,14 +58,14 @@ report_option = click.option(
 @report_option
 @with_settings("target_precision")
 def evaluate(
-    feed: "Feed",
+    feed: Feed,
     systems: tuple[str, ...],
     more_systems: tuple[str, ...],
     folds: int | None,
     validation: bool,
     as_json: bool,
     report: Path | None,
-    settings: "Settings",
+    settings: Settings,
 ) -> None:
     """Compare categorisers on a labelled file.
 
@@ -103,7 +103,7 @@ def has_peer() -> bool:
     return all(map(find_spec, ("vowpalwabbit", "sklearn")))
 
 
-def play(scenario: "Scenario", players: dict[str, Callable[[], "Player"]]) -> list["Run"]:
+def play(scenario: Scenario, players: dict[str, Callable[[], Player]]) -> list[Run]:
     from stream_topcat.evaluation.replay import replay
 
     runs = []
@@ -113,7 +113,7 @@ def play(scenario: "Scenario", players: dict[str, Callable[[], "Player"]]) -> li
     return runs
 
 
-def show(objects: list[dict[str, Any]] | None, above: list[str], rows: "Table", below: list[str]) -> None:
+def show(objects: list[dict[str, Any]] | None, above: list[str], rows: Table, below: list[str]) -> None:
     """Print the objects as JSON if there are any, else the table between its notes."""
     from rich import box
     from rich.console import Console

@@ -36,7 +36,7 @@ def export() -> None:
 @click.option("--without-store", multiple=True, metavar="NAME", help="Leave out this store's labels.")
 @with_cluster
 def labels(
-    settings: "Settings", file: Path, without_editor: tuple[str, ...], without_store: tuple[str, ...]
+    settings: Settings, file: Path, without_editor: tuple[str, ...], without_store: tuple[str, ...]
 ) -> None:
     """Back up the label log, with retractions and taxonomy changes, as an Avro file.
 
@@ -57,7 +57,7 @@ def labels(
 @click.argument("file", type=_FILE, default="-")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON Lines, as for a FILE named *.jsonl.")
 @with_cluster
-def predictions(settings: "Settings", file: Path, as_json: bool) -> None:
+def predictions(settings: Settings, file: Path, as_json: bool) -> None:
     """Write the current prediction of every live offer as CSV, to FILE or stdout.
 
     JSON Lines has every field, the alternatives too.
@@ -80,7 +80,7 @@ def predictions(settings: "Settings", file: Path, as_json: bool) -> None:
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @with_cluster
-def restore(settings: "Settings", file: Path) -> None:
+def restore(settings: Settings, file: Path) -> None:
     """Restore an export of the labels into an empty label log.
 
     If it is interrupted, run it again: it goes on where it stopped.

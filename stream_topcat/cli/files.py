@@ -92,7 +92,7 @@ def _on_disk(file: Path) -> Iterator[Path]:
         yield copy
 
 
-def _notes(feed: "Feed") -> Iterator[str]:
+def _notes(feed: Feed) -> Iterator[str]:
     tally, guess = feed.tally, feed.source.guess
     if guess and not guess.lower().startswith("utf"):
         yield f"The text was read as {guess}. If letters come out wrong, give --encoding."

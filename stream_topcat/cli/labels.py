@@ -23,7 +23,7 @@ _SHOWN = 20
 @dry_run_option
 @with_cluster
 def retract(
-    settings: "Settings",
+    settings: Settings,
     label_id: str,
     editor: str,
     since: int | None,
@@ -57,7 +57,7 @@ def retract(
 @click.argument("state", type=click.Choice(["on", "off"]))
 @by_option
 @with_cluster
-def auto(settings: "Settings", state: str, by: str) -> None:
+def auto(settings: Settings, state: str, by: str) -> None:
     """Stop all automatic answers at once, or allow them again.
 
     While it is off, every offer without an editor's decision goes to review. `status` shows the switch.

@@ -36,9 +36,7 @@ _split_option = click.option("--split", help="Use only rows with this value in t
     help="A taxonomy file. Rows of any other category are left out.",
 )
 @with_settings("target_precision", "formula")
-def train(
-    feed: "Feed", model_path: Path, split: str | None, taxonomy: Path | None, settings: "Settings"
-) -> None:
+def train(feed: Feed, model_path: Path, split: str | None, taxonomy: Path | None, settings: Settings) -> None:
     """Learn a labelled file and save the model. No Kafka is needed."""
     from stream_topcat.cli.progress import progress_bar
     from stream_topcat.feeds.taxonomies import admitted, read_taxonomy
@@ -65,7 +63,7 @@ def train(
 @with_feed
 @model_path_option
 @_split_option
-def predict(feed: "Feed", model_path: Path, split: str | None) -> None:
+def predict(feed: Feed, model_path: Path, split: str | None) -> None:
     """Categorise a file of offers with a saved model, and print CSV in the same order."""
     from stream_topcat.feeds.output import CsvWriter, standard_output
     from stream_topcat.model import Model
@@ -73,12 +71,12 @@ def predict(feed: "Feed", model_path: Path, split: str | None) -> None:
     offers = (row.offer for row in _of_split(feed.offers(), feed, split))
     model = Model.load(model_path)
     gc.freeze()  # or every full collection would walk the compiler's objects again
-    batch = list(itertools.islice(offers, _BATCH))  # before the header, so that a refused file prints nothing
+    batches = itertools.batched(offers, _BATCH, strict=False)
+    first = next(batches, ())  # before the header, so that a refused file prints nothing
     with standard_output() as output:
         writer = CsvWriter(output, _HEADER)
-        while batch:
-            writer.write(map(_cells, batch, model.predict(batch)))
-            batch = list(itertools.islice(offers, _BATCH))
+        for batch in itertools.chain([first], batches):
+            writer.write(map(_cells, batch, model.predict(batch), strict=True))
 
 
 @click.command()
@@ -100,7 +98,7 @@ def explain(model_path: Path, category: str | None, **fields: Any) -> None:
         click.echo(printable(line))
 
 
-def _explained(model: "Model", explanation: "Explanation") -> Iterator[str]:
+def _explained(model: Model, explanation: Explanation) -> Iterator[str]:
     answer = explanation.answer
     yield f"{answer.confidence:6.1%}  {answer.path or 'no category'}"
     yield from (f"{other.probability:6.1%}  {other.path}" for other in answer.alternatives)
@@ -113,7 +111,7 @@ def _explained(model: "Model", explanation: "Explanation") -> Iterator[str]:
             yield f"{part.weight:+7.2f}  {part.kind:<14}  {part.text}"
 
 
-def _of_split(rows: Iterator["Row"], feed: "Feed", split: str | None) -> Iterator["Row"]:
+def _of_split(rows: Iterator[Row], feed: Feed, split: str | None) -> Iterator[Row]:
     for row in rows:
         if split is None or row.split == split.lower():
             yield row
@@ -121,6 +119,6 @@ def _of_split(rows: Iterator["Row"], feed: "Feed", split: str | None) -> Iterato
             raise TopcatError(f"{feed.path.name}: there is no column for --split")
 
 
-def _cells(offer: "Offer", answer: "Answer") -> tuple[Any, ...]:
+def _cells(offer: Offer, answer: Answer) -> tuple[Any, ...]:
     required = (offer.offer_id, offer.title, offer.price, answer.category, round(answer.confidence, 6))
     return (*required, answer.status, offer.store, answer.path, answer.reason, answer.ancestor)

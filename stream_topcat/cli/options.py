@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-Command = Callable[..., Any]
+type Command = Callable[..., Any]
 
 
 def pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:

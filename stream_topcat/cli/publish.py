@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.command()
 @with_feed
 @with_cluster
-def send(feed: "Feed", settings: "Settings") -> None:
+def send(feed: Feed, settings: Settings) -> None:
     """Send a feed of offers to be classified.
 
     Sending it again is harmless: unchanged offers write nothing.
@@ -41,7 +41,7 @@ def send(feed: "Feed", settings: "Settings") -> None:
 @with_feed
 @with_cluster
 @click.option("--editor", help="The labels' editor, which `retract` can name.  [default: import:FILE]")
-def import_labels(feed: "Feed", settings: "Settings", editor: str | None) -> None:
+def import_labels(feed: Feed, settings: Settings, editor: str | None) -> None:
     """Import labelled history into the label log.
 
     The rows are shuffled, since they must be a fair sample. Importing a file again is harmless.
@@ -64,7 +64,7 @@ def import_labels(feed: "Feed", settings: "Settings", editor: str | None) -> Non
         raise TopcatError("no label could be imported")
 
 
-def _fit_to_send(feed: "Feed") -> Iterator["Offer"]:
+def _fit_to_send(feed: Feed) -> Iterator[Offer]:
     from stream_topcat.stream.wire.codec import checked
 
     for row in feed.offers(keyed=True):
@@ -74,7 +74,7 @@ def _fit_to_send(feed: "Feed") -> Iterator["Offer"]:
             feed.reject(row.line, str(error))
 
 
-def _taxonomy(settings: "Settings") -> "Taxonomy":
+def _taxonomy(settings: Settings) -> Taxonomy:
     """The log's taxonomy. An empty log needs no model."""
     from stream_topcat.stream.kafka.cluster import Cluster
     from stream_topcat.stream.kafka.topics import ensure_topics
@@ -87,7 +87,7 @@ def _taxonomy(settings: "Settings") -> "Taxonomy":
         return learner.model.taxonomy
 
 
-def _labels(feed: "Feed", taxonomy: "Taxonomy", editor: str) -> Iterator["Label"]:
+def _labels(feed: Feed, taxonomy: Taxonomy, editor: str) -> Iterator[Label]:
     """A row that the replicas would refuse is reported here, with its line, and stays out of the log."""
     from stream_topcat.feeds.taxonomies import admitted
     from stream_topcat.records import Label, Source

@@ -38,14 +38,14 @@ _MOST_DAYS = 36_500
 @report_option
 @with_settings("audit_rate")
 def replay(
-    feed: "Feed",
+    feed: Feed,
     drift: str,
     half_lives: tuple[float, ...],
     targets: tuple[float, ...],
     peer: bool | None,
     as_json: bool,
     report: Path | None,
-    settings: "Settings",
+    settings: Settings,
     **plan: Any,
 ) -> None:
     """Play a labelled file through the model, its routing and simulated editors, while the catalogue drifts.

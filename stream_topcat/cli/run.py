@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @with_settings("bootstrap_servers", "state_dir", "replica_id", "http_port", "target_precision", "formula")
-def run(settings: "Settings") -> None:
+def run(settings: Settings) -> None:
     """Classify offers and learn from labels until stopped.
 
     Creates missing topics. To scale out, start more replicas.

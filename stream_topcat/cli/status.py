@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 @click.option("--no-model", is_flag=True, help="Leave out the model, which a new host must first learn.")
 @json_option
 @with_cluster
-def status(settings: "Settings", no_model: bool, as_json: bool) -> None:
+def status(settings: Settings, no_model: bool, as_json: bool) -> None:
     """Say in one screen whether all is well. The exit code is 1 if it is not."""
     from stream_topcat.stream.admin.findings import guarded
     from stream_topcat.stream.admin.status import model_status, stream_status
 
-    def model() -> Iterator["Finding"]:
+    def model() -> Iterator[Finding]:
         with caught_up_learner(settings) as learner:
             yield from model_status(settings, learner)
 

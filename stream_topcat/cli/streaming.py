@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from stream_topcat.settings import Settings
     from stream_topcat.stream.admin.findings import Finding
     from stream_topcat.stream.learner import Learner
-
-Item = TypeVar("Item")
 
 
 class Time(click.ParamType):
@@ -39,7 +37,7 @@ class Time(click.ParamType):
 def _login() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return "operator"
 
 
@@ -52,7 +50,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON L
 def iso(milliseconds: int) -> str:
     try:
         return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds")
-    except (OSError, OverflowError, ValueError):
+    except OSError, OverflowError, ValueError:
         return str(milliseconds)
 
 
@@ -65,7 +63,7 @@ def say(line: str, err: bool = False) -> None:
     click.echo(printable(line), err=err)
 
 
-def counted(items: Iterable[Item], advance: Callable[[int], None]) -> Iterator[Item]:
+def counted[Item](items: Iterable[Item], advance: Callable[[int], None]) -> Iterator[Item]:
     for count, item in enumerate(items, 1):
         yield item
         if count % 1_000 == 0:
@@ -73,7 +71,7 @@ def counted(items: Iterable[Item], advance: Callable[[int], None]) -> Iterator[I
 
 
 @contextmanager
-def caught_up_learner(settings: "Settings") -> Iterator["Learner"]:
+def caught_up_learner(settings: Settings) -> Iterator[Learner]:
     """The model as of now. It leaves a snapshot, so only the first command on a host reads the whole log."""
     from stream_topcat.stream.kafka.topics import ensure_topics
 
@@ -89,7 +87,7 @@ def caught_up_learner(settings: "Settings") -> Iterator["Learner"]:
         yield learner
 
 
-def submit(settings: "Settings", learner: "Learner", events: Sequence["Event"]) -> list["Outcome"]:
+def submit(settings: Settings, learner: Learner, events: Sequence[Event]) -> list[Outcome]:
     """Append events, which have their times, and return what the log made of them. A refusal is an error."""
     from stream_topcat.stream.kafka.publisher import Publisher
 
@@ -105,13 +103,13 @@ def submit(settings: "Settings", learner: "Learner", events: Sequence["Event"]) 
     return accepted(outcomes)
 
 
-def accepted(outcomes: list["Outcome"]) -> list["Outcome"]:
+def accepted(outcomes: list[Outcome]) -> list[Outcome]:
     if refusal := next((outcome.refusal for outcome in outcomes if outcome.refusal), None):
         raise TopcatError(refusal)
     return outcomes
 
 
-def report(findings: Iterable["Finding"], as_json: bool) -> None:
+def report(findings: Iterable[Finding], as_json: bool) -> None:
     """Print each finding as it comes, and exit with 1 if any is a problem."""
     problems = 0
     for finding in findings:

@@ -40,7 +40,7 @@ def _limit(_: click.Context, __: click.Parameter, text: str) -> Callable[[int], 
 )
 @click.option("--send", is_flag=True, help="Open a review task for each, and print no CSV.")
 @with_cluster
-def suspects(feed: "Feed | None", top: Callable[[int], int], send: bool, settings: "Settings") -> None:
+def suspects(feed: Feed | None, top: Callable[[int], int], send: bool, settings: Settings) -> None:
     """Print the labels most likely to be wrong as CSV, the most doubtful first.
 
     The labels are those of FILE, or without one those that stand in the label log. Each is judged by a
@@ -72,7 +72,7 @@ def suspects(feed: "Feed | None", top: Callable[[int], int], send: bool, setting
     click.echo(f"The model disagrees with {len(doubted):,} of {len(labels):,} labels. {outcome}", err=True)
 
 
-def _cells(suspect: "Suspect") -> tuple[Any, ...]:
+def _cells(suspect: Suspect) -> tuple[Any, ...]:
     offer, stored, suggested = suspect
     figures = (round(suggested.probability, 4), round(suspect.doubt, 4))
     return (offer.offer_id, offer.title, offer.price, offer.store, stored.path, suggested.path, *figures)

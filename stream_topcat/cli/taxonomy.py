@@ -41,7 +41,7 @@ def _change(describe: Command) -> click.Command:
     """Make a command of a function that describes one change."""
 
     @functools.wraps(describe)
-    def run(settings: "Settings", by: str, dry_run: bool, **arguments: Any) -> None:
+    def run(settings: Settings, by: str, dry_run: bool, **arguments: Any) -> None:
         changes = [describe(**arguments)]
         with caught_up_learner(settings) as learner:
             before = learner.model.taxonomy
@@ -59,7 +59,7 @@ def _change(describe: Command) -> click.Command:
 @click.argument("under", default="")
 @json_option
 @with_cluster
-def show(settings: "Settings", under: str, as_json: bool) -> None:
+def show(settings: Settings, under: str, as_json: bool) -> None:
     """List the live categories, or those UNDER one, with their ids and label counts."""
     with caught_up_learner(settings) as learner:
         tree, counts = learner.model.taxonomy, learner.model.label_counts()
@@ -130,7 +130,7 @@ def retire(category: str) -> TaxonomyChange:
 @dry_run_option
 @with_cluster
 def apply(
-    settings: "Settings", file: Path, retire_missing: bool, encoding: str | None, by: str, dry_run: bool
+    settings: Settings, file: Path, retire_missing: bool, encoding: str | None, by: str, dry_run: bool
 ) -> None:
     """Load Google's or Shopify's taxonomy file, or a list of paths.
 
@@ -157,7 +157,7 @@ def apply(
 
 @taxonomy.command()
 @with_cluster
-def refused(settings: "Settings") -> None:
+def refused(settings: Settings) -> None:
     """List every record of the label log that was refused, and why. It reads the whole log."""
     from stream_topcat.stream.kafka.cluster import Cluster
 
@@ -182,7 +182,7 @@ def _after(before: Taxonomy, changes: Sequence[TaxonomyChange]) -> Taxonomy:
     return after
 
 
-def _submit(settings: "Settings", learner: "Learner", changes: Sequence[TaxonomyChange], by: str) -> None:
+def _submit(settings: Settings, learner: Learner, changes: Sequence[TaxonomyChange], by: str) -> None:
     submit(settings, learner, [replace(change, editor=by, time=now()) for change in changes])
 
 

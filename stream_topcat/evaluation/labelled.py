@@ -24,7 +24,7 @@ class Labelled:
     """The file's `split` column, empty where it has none."""
 
     @classmethod
-    def read(cls, feed: Feed) -> "Labelled":
+    def read(cls, feed: Feed) -> Labelled:
         rows = list(admitted(feed.labelled(), Taxonomy(), feed.reject))
         if not rows:
             raise TopcatError(f"{feed.path.name}: there is no labelled row")
@@ -33,7 +33,7 @@ class Labelled:
     def __len__(self) -> int:
         return len(self.offers)
 
-    def take(self, rows: Iterable[int]) -> "Labelled":
+    def take(self, rows: Iterable[int]) -> Labelled:
         rows = list(rows)
         return Labelled(
             [self.offers[i] for i in rows], [self.categories[i] for i in rows], [self.splits[i] for i in rows]
@@ -47,7 +47,7 @@ class Fold(NamedTuple):
     test: list[int]
 
     @classmethod
-    def holding_out(cls, held: Iterable[bool]) -> "Fold":
+    def holding_out(cls, held: Iterable[bool]) -> Fold:
         mask = np.fromiter(held, np.bool_)
         return cls(np.flatnonzero(~mask).tolist(), np.flatnonzero(mask).tolist())
 

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from stream_topcat.taxonomy import SEPARATOR
 
-Truth = Sequence[str]
-Predicted = Sequence[str | None]
-Floats = NDArray[np.float64]
+type Truth = Sequence[str]
+type Predicted = Sequence[str | None]
+type Floats = NDArray[np.float64]
 
 
 class CalibrationBin(NamedTuple):
@@ -103,5 +103,5 @@ def _by_category(truth: Truth, predicted: Predicted) -> tuple[Floats, Floats, Fl
     return right / np.maximum(claimed, 1), right / support, support
 
 
-def _harmonic_mean(a: Floats, b: Floats) -> Floats:
+def _harmonic_mean(a: Floats | float, b: Floats | float) -> Floats:
     return 2 * a * b / np.where(a + b > 0, a + b, 1)

@@ -13,7 +13,7 @@ from stream_topcat.evaluation.compare import Scored
 from stream_topcat.evaluation.replay import Run, Scenario
 from stream_topcat.evaluation.tables import comparison_table, replay_table
 
-Points = list[tuple[float, float]]
+type Points = list[tuple[float, float]]
 
 _CURVE_POINTS = 200
 

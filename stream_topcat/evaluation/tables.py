@@ -5,7 +5,7 @@ from typing import Any
 
 from stream_topcat.evaluation.replay import Run
 
-Table = list[list[str]]
+type Table = list[list[str]]
 """The first row is the header."""
 
 _COMPARISON = {

@@ -14,7 +14,7 @@ def read_records(source: Source, columns: Columns, reject: Reject) -> Iterator[R
     """A table's first record is its header, with no values. Other formats name the columns in each record."""
     try:
         yield from _read(source, columns, reject)
-    except (TopcatError, FileNotFoundError, PermissionError, ImportError):
+    except TopcatError, FileNotFoundError, PermissionError, ImportError:
         raise
     except Exception as error:  # the formats' libraries raise all kinds of error on a damaged file
         raise TopcatError(f"the file is damaged or cut short ({error or type(error).__name__})") from error

@@ -17,7 +17,7 @@ HEADER_WITHIN = 30
 TOO_LONG = f"the record is longer than the limit of {MAX_RECORD_CHARS:,} characters"
 TOO_DEEP = f"the record is nested deeper than the limit of {MAX_NESTING} levels"
 
-Record = tuple[int, tuple[str, ...], list[Any]]
+type Record = tuple[int, tuple[str, ...], list[Any]]
 """A line or record number, the names of the columns, and their values."""
 
 
@@ -49,7 +49,7 @@ class Source:
         return file
 
 
-Reject = Callable[[int, str], None]
+type Reject = Callable[[int, str], None]
 
 
 def bounded_lines(file: IO[str]) -> Iterator[str]:

@@ -35,7 +35,7 @@ class _Group(NamedTuple):
     vague_nouns: list[str]
     words: list[str]
     brands: list[str]
-    members: list["_Kind"]
+    members: list[_Kind]
 
 
 class _Kind(NamedTuple):

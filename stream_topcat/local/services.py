@@ -45,7 +45,7 @@ def fetch(port: int, path: str) -> str:
             connection.request("GET", path)
             response = connection.getresponse()
             return response.read().decode() if response.status == http.client.OK else ""
-    except (OSError, http.client.HTTPException):
+    except OSError, http.client.HTTPException:
         return ""
 
 

@@ -107,7 +107,7 @@ def test_without_the_extra_our_systems_run_and_a_peer_gives_the_install_command(
     path, page = write("title,category", PLAIN), tmp_path / "page.html"
     program = f"""
 import sys
-sys.modules.update(dict.fromkeys(["sklearn", "gensim", "vowpalwabbit", "fasttext"]))
+sys.modules.update(dict.fromkeys(["sklearn", "vowpalwabbit", "fasttext"]))
 from stream_topcat.cli import main
 main(["evaluate", {str(path)!r}, "--report", {str(page)!r}], standalone_mode=False)
 main(["evaluate", {str(path)!r}, "--system", "svm"])

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,11 @@ from stream_topcat.model.shuffle import shuffled
 from stream_topcat.model.text import normal_title, written_words
 from stream_topcat.records import Offer
 
-T = TypeVar("T")
 CHUNK = 2_000
 """Offers handled at once. Several peers hold a number for every offer and category."""
-Progress = Callable[[int], None]
-Numbers = NDArray[np.int64]
-Matrix = Any
+type Progress = Callable[[int], None]
+type Numbers = NDArray[np.int64]
+type Matrix = Any
 """A SciPy sparse matrix or a NumPy array, with a row for each offer."""
 
 
@@ -72,7 +71,7 @@ def widest_lead(scores: Matrix) -> tuple[Numbers, Matrix]:
     return scores.argmax(axis=1), first - second
 
 
-def tracked(items: Sequence[T], progress: Progress, steps: int) -> Iterator[T]:
+def tracked[T](items: Sequence[T], progress: Progress, steps: int) -> Iterator[T]:
     """The items, advancing `progress` by `steps` in all."""
     for done, item in enumerate(items):
         yield item

@@ -1,9 +1,10 @@
 """fastText's supervised classifier."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import fasttext
 import numpy as np
@@ -17,6 +18,14 @@ LEAST_UPDATES = 100_000
 """A small file gets more epochs, or the vectors hardly leave their random start."""
 
 
+def train(trainer: Callable[..., Any], lines: Iterable[str], **settings: Any) -> Any:
+    """Run one of fastText's trainers, which read only files. More threads would make runs differ."""
+    with tempfile.TemporaryDirectory(prefix="topcat-fasttext-") as folder:
+        path = Path(folder, "train.txt")
+        path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+        return trainer(str(path), thread=1, verbose=0, **settings)
+
+
 @dataclass
 class FastText(Peer):
     """Softmax over the mean vector of words and word n-grams."""
@@ -28,23 +37,19 @@ class FastText(Peer):
     gives_probabilities = True
 
     def _fit(self, offers: Sequence[Offer], labels: Numbers, progress: Progress) -> None:
-        lines = (f"{LABEL}{n} {' '.join(tokens(offer))}\n" for offer, n in zip(offers, labels, strict=True))
-        with tempfile.TemporaryDirectory(prefix="topcat-fasttext-") as folder:
-            path = Path(folder, "train.txt")
-            path.write_text("".join(lines), "utf-8")
-            try:
-                self.model = fasttext.train_supervised(
-                    str(path),
-                    lr=self.rate,
-                    epoch=max(self.epochs, LEAST_UPDATES // len(offers)),
-                    dim=self.dimensions,
-                    wordNgrams=self.ngrams,
-                    bucket=min(2_000_000, 50 * len(offers)),
-                    thread=1,  # more would make the result differ from run to run
-                    verbose=0,
-                )
-            except RuntimeError as error:
-                raise TopcatError(f"fastText failed ({error}); try a lower rate: fasttext:rate=0.2") from None
+        lines = (f"{LABEL}{n} {' '.join(tokens(offer))}" for offer, n in zip(offers, labels, strict=True))
+        try:
+            self.model = train(
+                fasttext.train_supervised,
+                lines,
+                lr=self.rate,
+                epoch=max(self.epochs, LEAST_UPDATES // len(offers)),
+                dim=self.dimensions,
+                wordNgrams=self.ngrams,
+                bucket=min(2_000_000, 50 * len(offers)),
+            )
+        except RuntimeError as error:
+            raise TopcatError(f"fastText failed ({error}); try a lower rate: fasttext:rate=0.2") from None
         progress(len(offers))
 
     def _predict(self, offers: Sequence[Offer]) -> tuple[Numbers, Matrix]:

@@ -5,11 +5,10 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import fasttext
 import numpy as np
-from gensim.matutils import Sparse2Corpus
-from gensim.models import LdaModel, Word2Vec
 from scipy import sparse
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
@@ -24,10 +23,13 @@ from stream_topcat.evaluation.systems.base import (
     words,
 )
 from stream_topcat.evaluation.systems.classic import sum_by_category
+from stream_topcat.evaluation.systems.fast_text import train
 from stream_topcat.evaluation.systems.wabbit import Wabbit
 from stream_topcat.records import Offer
 
 STUDY_CATEGORIES = 319
+_ETA = 0.01
+"""LDA's prior count of each word in each topic."""
 
 
 @dataclass
@@ -117,23 +119,24 @@ class Topics(MeanOfWords):
     epochs: int = 1
 
     def _word_vectors(self, offers: Sequence[Offer], counts: Matrix, labels: Numbers) -> Matrix:
-        lda = LdaModel(
-            Sparse2Corpus(counts, documents_columns=False),
-            id2word=dict(enumerate(self.vectoriser.get_feature_names_out())),
-            num_topics=self.topics,
-            alpha=50 / self.topics,
-            eta=0.01,
-            passes=self.epochs,
-            eval_every=None,
+        lda = LatentDirichletAllocation(
+            self.topics,
+            doc_topic_prior=min(50 / self.topics, 1.0),  # scikit-learn takes none higher
+            topic_word_prior=_ETA,
+            learning_method="online",
+            learning_decay=0.5,
+            learning_offset=1.0,
+            batch_size=2_000,
+            max_iter=self.epochs,
             random_state=0,
         )
-        shares = normalize(lda.state.sstats.T, "l1")
+        shares = normalize((lda.fit(counts).components_.T - _ETA).clip(min=0), "l1")
         return sparse.csr_matrix(np.where(shares >= shares.mean(axis=1, keepdims=True), shares, 0))
 
 
 @dataclass
 class Embeddings(MeanOfWords):
-    """word2vec on the training titles: CBOW, hierarchical softmax, window 5.
+    """word2vec on the training titles: skip-gram, hierarchical softmax, window 5.
 
     The vectors are whitened. A linear learner can express the same with them, and finds it in one pass.
     """
@@ -142,16 +145,19 @@ class Embeddings(MeanOfWords):
     epochs: int = 40
 
     def _word_vectors(self, offers: Sequence[Offer], counts: Matrix, labels: Numbers) -> Matrix:
-        model = Word2Vec(
-            [self._terms(offer) for offer in offers],
-            vector_size=self.dimensions,
-            window=5,
-            hs=1,
-            negative=0,
-            min_count=1,
-            epochs=self.epochs,
-            workers=1,  # more would make the result differ from run to run
+        model = train(
+            fasttext.train_unsupervised,
+            (" ".join(self._terms(offer)) for offer in offers),
+            model="skipgram",
+            dim=self.dimensions,
+            ws=5,
+            loss="hs",
+            minCount=1,
+            maxn=0,  # no subwords
+            bucket=0,
+            t=1e-3,  # word2vec's thinning of frequent words
+            epoch=self.epochs,
         )
-        vectors = model.wv[self.vectoriser.get_feature_names_out().tolist()]
+        vectors = np.array([model[word] for word in self.vectoriser.get_feature_names_out()])
         whitener = PCA(0.99999, whiten=True, svd_solver="covariance_eigh")  # all but the axes that are empty
         return whitener.fit(normalize(counts[:50_000], "l1") @ vectors).transform(vectors)

@@ -14,7 +14,7 @@ from stream_topcat.model.text import normal_title
 from stream_topcat.records import Offer
 from stream_topcat.taxonomy import tidy_path
 
-Labelled = tuple[Offer, str]
+type Labelled = tuple[Offer, str]
 
 _SYNTHETIC_HISTORY = 10_000
 _SYNTHETIC_OFFERS = 40_000
