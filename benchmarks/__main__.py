@@ -17,9 +17,8 @@ HERE = Path(__file__).parent
 
 
 def find_benchmarks():
-    """The source of each module or package here that can be run, by name."""
+    """The source of each module here that can be run, by name."""
     paths = {path.stem: path for path in HERE.glob("[!_]*.py")}
-    paths |= {path.parent.name: path for path in HERE.glob("*/__main__.py")}
     sources = {name: path.read_text("utf-8") for name, path in sorted(paths.items())}
     return {name: source for name, source in sources.items() if '__name__ == "__main__"' in source}
 

@@ -2,7 +2,7 @@
 
     python -m benchmarks.commands
 
-The input is the synthetic catalogue. Each command runs once, on the state that the earlier ones left. A
+The input is synthetic. Each command runs once, on the state that the earlier ones left. A
 service is timed until it is ready. The first-run compile is timed with an empty cache of kernels.
 """
 
@@ -21,10 +21,10 @@ import click
 import psutil
 
 from stream_topcat.local.broker import Broker
-from stream_topcat.local.catalogue import Catalogue
 from stream_topcat.local.kernels import compile_kernels
 from stream_topcat.local.process import free_port
 from stream_topcat.local.services import fetch, forget_variables, read_metrics, start_command
+from stream_topcat.local.synthetic import SyntheticOffers
 from stream_topcat.settings import Settings
 
 OFFLINE = [
@@ -106,10 +106,10 @@ def new_settings(bootstrap_servers):
 
 
 def time_all(settings, rows, categories):
-    catalogue = Catalogue(categories)
-    catalogue.write_csv(Path("history.csv"), rows)
-    catalogue.write_csv(Path("offers.csv"), rows, start=rows)
-    Path("taxonomy.txt").write_text("\n".join(catalogue.paths), "utf-8")
+    synthetic = SyntheticOffers(categories)
+    synthetic.write_csv(Path("history.csv"), rows)
+    synthetic.write_csv(Path("offers.csv"), rows, start=rows)
+    Path("taxonomy.txt").write_text("\n".join(synthetic.paths), "utf-8")
 
     def answered(_):
         return read_metrics(settings.http_port).get("topcat_offers_total", 0) >= rows
@@ -133,7 +133,7 @@ def time_starts(settings):
     with service(settings, "demo", lambda child: "Held-out" in child.output()) as cost:
         yield "demo, until every offer has its prediction", cost
     yield "demo", time_command(settings, "demo")
-    Catalogue().write_csv(Path("history.csv"), 100)
+    SyntheticOffers().write_csv(Path("history.csv"), 100)
     with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(Path("no-kernels").resolve())):
         yield "first train, compiling", time_command(settings, OFFLINE[1])
         with service(settings, "run", lambda _: fetch(settings.http_port, "/readyz")) as cost:

@@ -24,8 +24,8 @@ import psutil
 import requests
 
 from stream_topcat.local.broker import Broker
-from stream_topcat.local.catalogue import Catalogue
 from stream_topcat.local.services import start_command
+from stream_topcat.local.synthetic import SyntheticOffers
 from stream_topcat.model import Model
 from stream_topcat.records import (
     Alternative,
@@ -50,14 +50,14 @@ LABELS_PER_CATEGORY = 5
 REWRITES_PER_SECOND = 1_000
 
 
-def fill(settings, publisher, catalogue, tasks):
+def fill(settings, publisher, synthetic, tasks):
     """Publish the labels, then a task and a prediction for each offer. Returns the offers and those two."""
-    count, now = len(catalogue.paths) * LABELS_PER_CATEGORY, int(time.time() * 1000)
-    labels = [Label(offer, path, source=Source.IMPORT, time=now) for offer, path in catalogue.labelled(count)]
-    publisher.publish([TaxonomyChange(Operation.LOAD, entries=tuple(map(Entry, catalogue.paths))), *labels])
+    count, now = len(synthetic.paths) * LABELS_PER_CATEGORY, int(time.time() * 1000)
+    labels = [Label(offer, path, source=Source.IMPORT, time=now) for offer, path in synthetic.labelled(count)]
+    publisher.publish([TaxonomyChange(Operation.LOAD, entries=tuple(map(Entry, synthetic.paths))), *labels])
     model = Model()
     model.apply(labels)
-    offers, records = [offer for offer, _ in catalogue.labelled(tasks, start=count)], []
+    offers, records = [offer for offer, _ in synthetic.labelled(tasks, start=count)], []
     for offer, answer in zip(offers, model.predict(offers), strict=True):
         answer = answer._replace(status=Status.REVIEW, reason=answer.reason or Reason.UNSURE)
         guesses = (Alternative(answer.category, answer.path, answer.confidence), *answer.alternatives)
@@ -150,16 +150,16 @@ def started_desk(settings, what):
 def measure(settings, tasks, categories, rounds, *, busy_too):
     """Yields a heading and the times of each page under it."""
     ensure_topics(settings)
-    catalogue, size = Catalogue(categories), f"{tasks:,} tasks, {categories:,} categories"
+    synthetic, size = SyntheticOffers(categories), f"{tasks:,} tasks, {categories:,} categories"
     with Publisher(settings) as publisher:
-        offers, records = fill(settings, publisher, catalogue, tasks)
+        offers, records = fill(settings, publisher, synthetic, tasks)
         with started_desk(settings, f"{size}, no cache") as url:
-            yield size, time_pages(url, offers, catalogue.paths, rounds)
+            yield size, time_pages(url, offers, synthetic.paths, rounds)
             if busy_too:
                 with rewriting(publisher, records):
                     yield (
                         f"and {REWRITES_PER_SECOND:,} rewritten a second",
-                        time_pages(url, offers, catalogue.paths, rounds),
+                        time_pages(url, offers, synthetic.paths, rounds),
                     )
         with started_desk(settings, f"{size}, from the cache"):
             pass

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.sets import read, with_sets
 from stream_topcat import Label, Model
 from stream_topcat.evaluation import metrics
-from stream_topcat.evaluation.drift import Kind, siblings
+from stream_topcat.evaluation.drift import DriftKind, siblings
 from stream_topcat.evaluation.labelled import own_folds
 from stream_topcat.evaluation.replay import Plan, Scenario, replay
 from stream_topcat.model.shuffle import shuffled
@@ -65,11 +65,11 @@ def splits(labelled, path):
 
 
 def two_years(labelled, half_lives):
-    for drift in (Kind.NONE, Kind.MOVED_MEANING):
+    for drift in (DriftKind.NONE, DriftKind.MOVED_MEANING):
         scenario = Scenario(labelled, Plan(drift, days=730, changes=PAIRS))
         for half_life in half_lives:
             first, *_, last = points = replay(scenario, "", Model(half_life_days=half_life)).checkpoints
-            moved = f", moved offers {last.affected_accuracy:.3f}" if drift is Kind.MOVED_MEANING else ""
+            moved = f", moved offers {last.affected_accuracy:.3f}" if drift is DriftKind.MOVED_MEANING else ""
             print(
                 f"  {drift:14} half-life {half_life:4g}: accuracy {first.accuracy:.3f} at the start, "
                 f"{min(point.accuracy for point in points):.3f} at least, {last.accuracy:.3f} at the end"

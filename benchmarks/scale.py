@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import click
 
 from benchmarks.stream_rig import Line, Supply, broker, describe, median_cost, say
-from stream_topcat.local.catalogue import Catalogue
+from stream_topcat.local.synthetic import SyntheticOffers
 
 SIZES = [(1_000_000, 2_131, 170_000), (10_000_000, 10_000, 800_000)]
 """Offers, categories and labels."""
@@ -33,12 +33,12 @@ def import_while_serving(line, history):
 def measure(servers, offers, categories, labels):
     """The median costs of new and re-sent offers once the catalog is full."""
     print(f"{offers:,} offers, {categories:,} categories, {labels:,} labels", flush=True)
-    catalogue, sample = Catalogue(categories), min(offers // STAGES, 100_000)
-    supply = Supply([offer for offer, _ in catalogue.labelled(min(offers, 300_000), start=labels)])
+    synthetic, sample = SyntheticOffers(categories), min(offers // STAGES, 100_000)
+    supply = Supply([offer for offer, _ in synthetic.labelled(min(offers, 300_000), start=labels)])
     with ExitStack() as stack:
         line = Line(stack, servers, supply)
         line.start_replica()
-        import_while_serving(line, list(catalogue.labelled(labels)))
+        import_while_serving(line, list(synthetic.labelled(labels)))
         for _ in range(STAGES):
             cost = line.cost(line.fresh(offers // STAGES))
             say(f"filling to {line.sent:,}", f"{cost.cpu:6.1f} µs CPU, {line.memory_mb():,.0f} MB")

@@ -17,8 +17,8 @@ from confluent_kafka import TopicPartition
 from benchmarks.peers import fast_text
 from benchmarks.stream_rig import CACHE, Line, Supply, broker, describe, median_cost, say
 from stream_topcat.feeds.reader import Feed
-from stream_topcat.local.catalogue import Catalogue
 from stream_topcat.local.process import Child
+from stream_topcat.local.synthetic import SyntheticOffers
 from stream_topcat.records import Label
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.cluster import Cluster
@@ -34,8 +34,8 @@ PEER_SECONDS = 5
 def read_set(data, name):
     """The training rows, and the test offers with titles that are not among them."""
     if data is None:
-        catalogue = Catalogue(600)
-        history, tests = list(catalogue.labelled(22_000)), [o for o, _ in catalogue.labelled(20_000, 22_000)]
+        synthetic = SyntheticOffers(600)
+        history, tests = list(synthetic.labelled(22_000)), [o for o, _ in synthetic.labelled(20_000, 22_000)]
     else:
         rows = list(Feed(data / f"{name}.csv.gz").labelled())
         history = [(row.offer, row.category) for row in rows if row.split != "test"]

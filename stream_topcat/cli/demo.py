@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--catalog", "file", type=FILE, help="Your labelled offers.  [default: a synthetic catalogue]")
+@click.option("--catalog", "file", type=FILE, help="Your labelled offers.  [default: synthetic offers]")
 @click.option("--offers", type=click.IntRange(1), metavar="N", help="Stream at most so many offers.")
 @click.option("--keep-running", is_flag=True, help="Stay up afterwards and serve the desk, until Ctrl-C.")
 @with_feed_options
@@ -19,7 +19,7 @@ def demo(feed: Feed | None, offers: int | None, keep_running: bool) -> None:
     """Show the whole loop on a throwaway local Kafka.
 
     It imports history, streams held-out offers and prints their accuracy. It then splits a category, and a
-    simulated editor answers review tasks until accuracy recovers. Of a catalogue, the rows whose `split` is
+    simulated editor answers review tasks until accuracy recovers. Of your file, the rows whose `split` is
     `test` are held out, else a fifth of the titles. Your settings are ignored, and nothing is left behind.
     """
     from stream_topcat.local.demo import scenario, story

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def _page(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
-    """Checked now, so that a long run is not lost to a typo and no catalogue is overwritten."""
+    """Checked now, so that a long run is not lost to a typo and no labelled file is overwritten."""
     if path and path.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("the name must end in .html")
     if path and not path.parent.is_dir():
@@ -89,7 +89,9 @@ def evaluate(
     parts = [labelled.validation_fold(data, parts[0])] if validation else parts
     results = []
     for place, choice in enumerate(choices, 1):
-        with progress_bar(f"{choice.name} ({place} of {len(choices)})", compare.steps(parts)) as advance:
+        with progress_bar(
+            f"{choice.name} ({place} of {len(choices)})", compare.progress_total(parts)
+        ) as advance:
             results.append(compare.evaluate(choice, data, parts, advance))
     summaries, method = [result.summary(target) for result in results], labelled.describe(data, parts)
     show(summaries if as_json else None, [method], tables.comparison_table(summaries), _notes(summaries))

@@ -93,7 +93,7 @@ def _on_disk(file: Path) -> Iterator[Path]:
 
 
 def _notes(feed: Feed) -> Iterator[str]:
-    tally, guess = feed.tally, feed.source.guess
+    tally, guess = feed.tally, feed.input_file.guess
     if guess and not guess.lower().startswith("utf"):
         yield f"The text was read as {guess}. If letters come out wrong, give --encoding."
     if absent := [name for name in ("id", "price") if name in tally.absent]:

@@ -19,7 +19,7 @@ _MOST_DAYS = 36_500
 
 @click.command(context_settings={"show_default": True})
 @with_feed
-@click.option("--drift", type=click.Choice(DRIFTS), default="split", help="What changes in the catalogue.")
+@click.option("--drift", type=click.Choice(DRIFTS), default="split", help="What changes in the catalog.")
 @click.option("--days", type=click.IntRange(1, _MOST_DAYS), default=60, help="Simulated days.")
 @click.option("--drift-day", type=click.IntRange(0), help="When it changes.  [default: after a third]")
 @click.option("--changes", type=click.IntRange(1), default=3, help="How many pairs of categories drift.")
@@ -48,13 +48,13 @@ def replay(
     settings: Settings,
     **plan: Any,
 ) -> None:
-    """Play a labelled file through the model, its routing and simulated editors, while the catalogue drifts.
+    """Play a labelled file through the model, its routing and simulated editors, while the catalog drifts.
 
     No Kafka is needed. Accuracy is measured on held-out offers, which are never labelled. By default the
     half-life in your settings is compared with no decay, at the target precision in your settings.
     """
     from stream_topcat.evaluation import tables
-    from stream_topcat.evaluation.drift import Kind
+    from stream_topcat.evaluation.drift import DriftKind
     from stream_topcat.evaluation.labelled import Labelled
     from stream_topcat.evaluation.replay import Plan, Scenario, players
     from stream_topcat.evaluation.report import render
@@ -64,7 +64,7 @@ def replay(
     if not all(days > 0 for days in half_lives) or not all(0 < target < 1 for target in targets):
         raise click.UsageError("--half-life must be above 0, and --target between 0 and 1")
     data = Labelled.read(feed)
-    scenario = Scenario(data, Plan(Kind(drift), audit_rate=settings.audit_rate, **plan))
+    scenario = Scenario(data, Plan(DriftKind(drift), audit_rate=settings.audit_rate, **plan))
     runs = play(scenario, players(data, half_lives, targets, has_peer() if peer is None else peer))
     notes = [
         "Figures are accuracy on the held-out offers. Auto share and precision are those of the last day."

@@ -46,9 +46,9 @@ def suspects(feed: Feed | None, top: Callable[[int], int], send: bool, settings:
     The labels are those of FILE, or without one those that stand in the label log. Each is judged by a
     model that has not seen its title.
     """
-    from stream_topcat.evaluation import stored
+    from stream_topcat.cli import stored_labels
     from stream_topcat.evaluation.labelled import Labelled
-    from stream_topcat.evaluation.suspects import find_suspects, steps
+    from stream_topcat.evaluation.suspects import find_suspects, progress_total
     from stream_topcat.feeds.output import CsvWriter, standard_output
     from stream_topcat.stream.kafka.topics import ensure_topics
     from stream_topcat.taxonomy import Taxonomy
@@ -56,15 +56,15 @@ def suspects(feed: Feed | None, top: Callable[[int], int], send: bool, settings:
     if send:
         ensure_topics(settings, [settings.topics.review])
     if feed:
-        labels, confirmed, taxonomy = stored.Stored(Labelled.read(feed), set(), Taxonomy())
+        labels, confirmed, taxonomy = stored_labels.Stored(Labelled.read(feed), set(), Taxonomy())
     else:
         with caught_up_learner(settings) as learner:
-            labels, confirmed, taxonomy = stored.read_stored(settings, learner.model)
-    with progress_bar("Judging", steps(labels)) as advance:
+            labels, confirmed, taxonomy = stored_labels.read_stored(settings, learner.model)
+    with progress_bar("Judging", progress_total(labels)) as advance:
         doubted = [suspect for suspect in find_suspects(labels, advance) if suspect.offer not in confirmed]
     chosen = doubted[: top(len(labels))]
     if send:
-        outcome = f"Review tasks opened: {stored.send(settings, chosen, taxonomy, now()):,}."
+        outcome = f"Review tasks opened: {stored_labels.send(settings, chosen, taxonomy, now()):,}."
     else:
         with standard_output() as output:
             CsvWriter(output, _HEADER).write(map(_cells, chosen))

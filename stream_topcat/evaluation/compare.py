@@ -66,7 +66,7 @@ class Result(Scored):
         }
 
 
-def steps(folds: Sequence[Fold]) -> int:
+def progress_total(folds: Sequence[Fold]) -> int:
     """How far `evaluate` advances its progress."""
     return sum(len(fold.train) + len(fold.test) for fold in folds)
 

@@ -1,4 +1,4 @@
-"""Drifts. Each invents a past for a real catalogue, whose own labels are the truth from the drift on."""
+"""Drifts. Each invents a past for real offers, whose own labels are the truth from the drift on."""
 
 from collections import Counter
 from enum import StrEnum
@@ -11,7 +11,7 @@ from stream_topcat.records import Entry, Operation, TaxonomyChange
 from stream_topcat.taxonomy import parent_path
 
 
-class Kind(StrEnum):
+class DriftKind(StrEnum):
     NONE = "none"
     SPLIT = "split"
     UNANNOUNCED_SPLIT = "unannounced-split"
@@ -28,20 +28,20 @@ class Drift(NamedTuple):
     """A sentence for each change."""
 
 
-def invent(kind: Kind, data: Labelled, changes: int) -> Drift:
+def invent(kind: DriftKind, data: Labelled, changes: int) -> Drift:
     drift = Drift(list(data.categories), [False] * len(data), [], [])
-    for larger, smaller in [] if kind is Kind.NONE else siblings(data, changes):
+    for larger, smaller in [] if kind is DriftKind.NONE else siblings(data, changes):
         rows = [row for row, category in enumerate(data.categories) if category == smaller]
-        if kind is Kind.NEW_CATEGORY:
+        if kind is DriftKind.NEW_CATEGORY:
             _rewrite(drift, rows, None, f"{smaller!r} goes on sale.")
-        elif kind is Kind.MOVED_MEANING:
+        elif kind is DriftKind.MOVED_MEANING:
             word = _telling_word(data, rows)
             rows = [row for row in rows if word in words(data.offers[row].title)]
             _rewrite(drift, rows, larger, f"Offers with {word!r} move from {larger!r} to {smaller!r}.")
         else:
             rows += [row for row, category in enumerate(data.categories) if category == larger]
             _rewrite(drift, rows, larger, f"{smaller!r} splits from {larger!r}.")
-        if kind is Kind.SPLIT:
+        if kind is DriftKind.SPLIT:
             heirs = (Entry(larger), Entry(smaller))
             drift.announcements.append(TaxonomyChange(Operation.SPLIT, larger, entries=heirs))
     return drift

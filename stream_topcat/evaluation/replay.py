@@ -1,4 +1,4 @@
-"""Plays a catalogue through a model and its routing, day by day, with simulated editors and no Kafka."""
+"""Plays labelled offers through a model and its routing, day by day, with simulated editors and no Kafka."""
 
 import functools
 import math
@@ -12,7 +12,7 @@ import numpy as np
 from stream_topcat.errors import TopcatError
 from stream_topcat.evaluation import metrics, systems
 from stream_topcat.evaluation.compare import Scored
-from stream_topcat.evaluation.drift import Kind, invent
+from stream_topcat.evaluation.drift import DriftKind, invent
 from stream_topcat.evaluation.labelled import Fold, Labelled, own_folds
 from stream_topcat.evaluation.systems.base import Progress
 from stream_topcat.evaluation.systems.topcat import guesses
@@ -26,7 +26,7 @@ MOST_HELD_OUT = 10_000
 
 @dataclass(frozen=True)
 class Plan:
-    drift: Kind = Kind.SPLIT
+    drift: DriftKind = DriftKind.SPLIT
     days: int = 60
     drift_day: int | None = None
     """By default after a third of the days."""

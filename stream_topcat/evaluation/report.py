@@ -37,8 +37,8 @@ class Chart(NamedTuple):
     @property
     def x_ticks(self) -> list[float]:
         power = 10 ** math.floor(math.log10(self.right / 5))
-        step = next(step * power for step in (1, 2, 5, 10) if self.right / (step * power) <= 8)
-        return [step * tick for tick in range(int(self.right / step + 1e-9) + 1)]
+        spacing = next(n * power for n in (1, 2, 5, 10) if self.right / (n * power) <= 8)
+        return [spacing * tick for tick in range(int(self.right / spacing + 1e-9) + 1)]
 
 
 def render(

@@ -20,7 +20,7 @@ class Suspect(NamedTuple):
         return self.suggested.probability / (1 + 10 * self.stored.probability)
 
 
-def steps(data: Labelled) -> int:
+def progress_total(data: Labelled) -> int:
     """How far `find_suspects` advances its progress."""
     return FOLDS * len(data)
 

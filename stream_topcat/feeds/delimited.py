@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from stream_topcat.errors import TopcatError
-from stream_topcat.feeds.layout import Columns
-from stream_topcat.feeds.source import (
+from stream_topcat.feeds.input_file import (
     HEADER_WITHIN,
     MAX_RECORD_CHARS,
     TOO_LONG,
@@ -16,6 +15,7 @@ from stream_topcat.feeds.source import (
     Reject,
     bounded_lines,
 )
+from stream_topcat.feeds.layout import Columns
 
 _DELIMITERS = ",\t;|"
 _MAX_HEADER_CHARS = 100_000

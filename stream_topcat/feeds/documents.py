@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.feeds.source import (
+from stream_topcat.feeds.input_file import (
     MAX_NESTING,
     MAX_RECORD_CHARS,
     TOO_DEEP,

@@ -6,7 +6,7 @@ from typing import IO, Any
 from xml.parsers import expat
 
 from stream_topcat.errors import TopcatError
-from stream_topcat.feeds.source import MAX_NESTING, MAX_RECORD_CHARS, TOO_DEEP, TOO_LONG, Record
+from stream_topcat.feeds.input_file import MAX_NESTING, MAX_RECORD_CHARS, TOO_DEEP, TOO_LONG, Record
 
 _ITEMS = {"item", "entry"}
 _ROOTS = {"rss", "feed", "RDF"}

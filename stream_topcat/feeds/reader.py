@@ -14,8 +14,8 @@ from unicodedata import is_normalized
 
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.feeds.formats import read_records
+from stream_topcat.feeds.input_file import InputFile, Record, Reject
 from stream_topcat.feeds.layout import Columns, Layout
-from stream_topcat.feeds.source import Record, Reject, Source
 from stream_topcat.feeds.values import category_of, host_of, is_number, is_yes, text_of
 from stream_topcat.prices import Price, decimal_mark, parse_price
 from stream_topcat.records import MAX_FIELD_CHARS, Offer, check_offer
@@ -62,7 +62,7 @@ class Feed:
     ) -> None:
         self.path = Path(path)
         self.tally = Tally()
-        self.source = Source(self.path, encoding, sheet)
+        self.input_file = InputFile(self.path, encoding, sheet)
         self._chosen, self._store, self._decimal = dict(columns or {}), store, decimal
         self._on_reject = on_reject
 
@@ -95,7 +95,7 @@ class Feed:
 
     def _checked(self, columns: Columns, keyed: bool) -> Iterator[Record]:
         """The records, once the first of them have shown that the file has the columns that are needed."""
-        records = read_records(self.source, columns, self.reject)
+        records = read_records(self.input_file, columns, self.reject)
         first = list(itertools.islice(records, 1))
         if first and first[0][2]:  # no header: each record has its own columns
             first += itertools.islice(records, _RECORDS_FOR_COLUMNS)
@@ -154,7 +154,9 @@ class Feed:
     @functools.cached_property
     def _usual_mark(self) -> str | None:
         columns = Columns(self._chosen, labelled=False)
-        records = itertools.islice(read_records(self.source, columns, lambda *_: None), _RECORDS_FOR_DECIMAL)
+        records = itertools.islice(
+            read_records(self.input_file, columns, lambda *_: None), _RECORDS_FOR_DECIMAL
+        )
         prices = (layout.pick(cells)[-1] for _, layout, cells in _laid_out(records, columns))
         marks = {decimal_mark(price) for price in prices if isinstance(price, str)} - {None}
         return marks.pop() if len(marks) == 1 else None

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stream_topcat.errors import Refused, TopcatError
+from stream_topcat.feeds.input_file import InputFile, Reject, bounded_lines
 from stream_topcat.feeds.reader import Row
-from stream_topcat.feeds.source import Reject, Source, bounded_lines
 from stream_topcat.feeds.values import text_of
 from stream_topcat.records import MAX_FIELD_CHARS, Entry, Operation, TaxonomyChange
 from stream_topcat.taxonomy import MAX_CATEGORIES, MAX_DEPTH, Category, State, Taxonomy, tidy_path
@@ -25,7 +25,7 @@ def read_taxonomy(path: Path, encoding: str | None = None) -> list[Entry]:
     Shopify's id is the last part of the gid, because the rest has changed between releases.
     """
     try:
-        with Source(path, encoding).text() as file:
+        with InputFile(path, encoding).text() as file:
             texts = ((number, text_of(line)) for number, line in enumerate(bounded_lines(file), 1))
             wanted = ((number, text) for number, text in texts if text and not text.startswith("#"))
             lines = list(itertools.islice(map(_within_limit, wanted), MAX_CATEGORIES + 1))

@@ -10,8 +10,8 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from stream_topcat.errors import TopcatError
+from stream_topcat.feeds.input_file import HEADER_WITHIN, Record
 from stream_topcat.feeds.layout import Columns, listed
-from stream_topcat.feeds.source import HEADER_WITHIN, Record
 
 MAX_SHEET_BYTES = 2_000_000_000
 MAX_SHARED_BYTES = 250_000_000

@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from stream_topcat.clock import now
-from stream_topcat.local.catalogue import Catalogue
+from stream_topcat.local.synthetic import SyntheticOffers
 from stream_topcat.records import Label
 
 
@@ -14,7 +14,7 @@ def _use_model() -> None:
     from stream_topcat.model import Model
     from stream_topcat.model.decay import DAY_MS
 
-    offers, categories = zip(*Catalogue(8).labelled(1_500), strict=True)
+    offers, categories = zip(*SyntheticOffers(8).labelled(1_500), strict=True)
     model = Model(half_life_days=1)
     days = range(100)  # enough for the weights to be rescaled
     model.apply([Label(offers[day], categories[day], "editor-1", time=now() + day * DAY_MS) for day in days])

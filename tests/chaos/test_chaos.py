@@ -1,6 +1,6 @@
 """The short form of `python -m benchmarks.chaos`. It spares the broker, which other tests share."""
 
-from benchmarks.chaos.storm import SETTINGS, Storm
+from tests.support.chaos.storm import SETTINGS, Storm
 
 
 def test_faults_break_no_promise(new_settings, tmp_path):

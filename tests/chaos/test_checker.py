@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.chaos.checker import check
-from benchmarks.chaos.history import History, Version
+from tests.support.chaos.checker import check
+from tests.support.chaos.history import History, Version
 
 KEY = b"shop-a/1"
 MUG = {"store": "shop-a", "offer_id": "1", "title": "Mug", "price": 5.0}

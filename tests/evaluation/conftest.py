@@ -4,20 +4,20 @@ import pytest
 
 from stream_topcat.evaluation.labelled import Labelled
 from stream_topcat.feeds.reader import Feed
-from stream_topcat.local.catalogue import Catalogue
+from stream_topcat.local.synthetic import SyntheticOffers
 
 
 @pytest.fixture(scope="session")
-def catalogue_file(tmp_path_factory):
+def labelled_file(tmp_path_factory):
     """1,500 generated offers in 12 categories, with a split column."""
-    path = tmp_path_factory.mktemp("evaluation") / "catalogue.csv"
-    Catalogue(categories=12).write_csv(path, 1_500)
+    path = tmp_path_factory.mktemp("evaluation") / "synthetic.csv"
+    SyntheticOffers(categories=12).write_csv(path, 1_500)
     return path
 
 
 @pytest.fixture(scope="session")
-def data(catalogue_file):
-    return Labelled.read(Feed(catalogue_file))
+def data(labelled_file):
+    return Labelled.read(Feed(labelled_file))
 
 
 @pytest.fixture

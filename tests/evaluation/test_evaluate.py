@@ -28,7 +28,7 @@ def test_each_system_learns_and_fills_its_progress_bar(name, data):
     data, steps = data.take(range(600)), []
     summary = compare.evaluate(choose([name])[0], data, own_folds(data), steps.append).summary(0.95)
     assert summary["micro_f1"] > 0.45  # guessing gets about 0.1
-    assert sum(steps) == compare.steps(own_folds(data))
+    assert sum(steps) == compare.progress_total(own_folds(data))
 
 
 @pytest.mark.parametrize("name", GROUPS["all"])
@@ -43,8 +43,8 @@ def test_each_system_takes_a_few_odd_titles(name):
     assert json.dumps(result.summary(0.95), allow_nan=False)
 
 
-def test_the_default_is_our_model_on_the_rows_marked_test(catalogue_file, data):
-    [result] = evaluated(catalogue_file)
+def test_the_default_is_our_model_on_the_rows_marked_test(labelled_file, data):
+    [result] = evaluated(labelled_file)
     assert (result["system"], result["folds"]) == ("topcat", 1)
     assert result["offers"] == data.splits.count("test")
     assert result["accuracy_by_level"][0] >= result["accuracy_by_level"][-1] == result["micro_f1"] > 0.75

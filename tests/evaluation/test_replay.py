@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from stream_topcat.evaluation.drift import Kind, invent
+from stream_topcat.evaluation.drift import DriftKind, invent
 from stream_topcat.evaluation.replay import START, Plan, Scenario, players, replay
 from stream_topcat.evaluation.systems.base import words
 from stream_topcat.records import Answer, Label, Source, Status
@@ -28,7 +28,7 @@ class Witness:
 
 
 def witnessed(data, status, **plan):
-    scenario, witness = Scenario(data, Plan(Kind.NONE, days=10, **plan)), Witness(status)
+    scenario, witness = Scenario(data, Plan(DriftKind.NONE, days=10, **plan)), Witness(status)
     replay(scenario, "witness", witness)
     return scenario, witness
 
@@ -63,43 +63,47 @@ def test_no_offer_is_taught_twice_and_no_held_out_one_at_all(data):
     assert Counter(taught + scenario.offers(scenario.held_out)) == Counter(data.offers)
 
 
-@pytest.mark.parametrize("kind", [Kind.SPLIT, Kind.UNANNOUNCED_SPLIT, Kind.MOVED_MEANING])
+@pytest.mark.parametrize("kind", [DriftKind.SPLIT, DriftKind.UNANNOUNCED_SPLIT, DriftKind.MOVED_MEANING])
 def test_drifting_offers_used_to_belong_to_a_sibling(data, kind):
     drift = invent(kind, data, changes=2)
     moves = {(old, new) for old, new in zip(drift.before, data.categories, strict=True) if old != new}
     assert [parent_path(old) == parent_path(new) for old, new in moves] == [True, True]
-    assert len(drift.announcements) == (2 if kind is Kind.SPLIT else 0)
+    assert len(drift.announcements) == (2 if kind is DriftKind.SPLIT else 0)
 
 
 def test_a_moved_meaning_follows_one_word_and_spares_the_rest_of_its_category(data):
-    affected = invent(Kind.MOVED_MEANING, data, changes=1).affected
+    affected = invent(DriftKind.MOVED_MEANING, data, changes=1).affected
     moved = data.take(row for row in range(len(data)) if affected[row])
     assert set.intersection(*(set(words(offer.title)) for offer in moved.offers))
     assert 5 < len(moved) <= data.categories.count(moved.categories[0]) / 2
 
 
 def test_a_new_category_is_unseen_until_its_day_and_then_learned(data):
-    days = played(data, Kind.NEW_CATEGORY, budget=60)
+    days = played(data, DriftKind.NEW_CATEGORY, budget=60)
     assert (days[1].affected_accuracy, days[2].affected_accuracy) == (None, 0)
     assert days[12].affected_accuracy > 0.5
 
 
 def test_an_announced_split_goes_to_review_and_an_unannounced_one_is_answered_wrongly(data):
-    told, untold = (played(data, kind, budget=0)[2] for kind in (Kind.SPLIT, Kind.UNANNOUNCED_SPLIT))
+    told, untold = (
+        played(data, kind, budget=0)[2] for kind in (DriftKind.SPLIT, DriftKind.UNANNOUNCED_SPLIT)
+    )
     assert told.auto_share < untold.auto_share - 0.1
     assert told.auto_precision > untold.auto_precision + 0.05
 
 
 def test_accuracy_falls_at_a_split_and_recovers_only_with_labels(data):
-    idle, busy = (played(data, Kind.UNANNOUNCED_SPLIT, budget=budget, audit_rate=0.3) for budget in (0, 60))
+    idle, busy = (
+        played(data, DriftKind.UNANNOUNCED_SPLIT, budget=budget, audit_rate=0.3) for budget in (0, 60)
+    )
     assert idle[12].affected_accuracy < idle[1].affected_accuracy - 0.2
     assert busy[12].affected_accuracy > idle[12].affected_accuracy + 0.15
 
 
-def test_the_command_compares_half_lives_targets_and_the_peer_repeatably(catalogue_file):
+def test_the_command_compares_half_lives_targets_and_the_peer_repeatably(labelled_file):
     command = [
         "replay",
-        catalogue_file,
+        labelled_file,
         "--days=3",
         "--half-life=30",
         "--target=0.8",
@@ -127,5 +131,5 @@ def test_the_command_compares_half_lives_targets_and_the_peer_repeatably(catalog
         ("--half-life=0", "above 0"),
     ],
 )
-def test_a_wrong_plan_is_explained(catalogue_file, option, message):
-    assert message in run_cli("replay", catalogue_file, option, check=False).stderr
+def test_a_wrong_plan_is_explained(labelled_file, option, message):
+    assert message in run_cli("replay", labelled_file, option, check=False).stderr

@@ -4,15 +4,15 @@ import io
 import pytest
 
 from stream_topcat import Model
-from stream_topcat.local.catalogue import Catalogue
+from stream_topcat.local.synthetic import SyntheticOffers
 from tests.support import run_cli
 
-CATALOGUE = Catalogue(categories=6)
+SYNTHETIC = SyntheticOffers(categories=6)
 
 
 @pytest.fixture(scope="module")
 def labelled(tmp_path_factory):
-    CATALOGUE.write_csv(path := tmp_path_factory.mktemp("offline") / "labelled.csv", 600)
+    SYNTHETIC.write_csv(path := tmp_path_factory.mktemp("offline") / "labelled.csv", 600)
     return path
 
 
@@ -73,7 +73,7 @@ def test_train_never_replaces_its_own_input(labelled):
 
 
 def test_explain_weighs_each_word_and_the_price(model):
-    offer, path = next(CATALOGUE.labelled(1))
+    offer, path = next(SYNTHETIC.labelled(1))
     shown = run_cli("explain", offer.title, "--price", 20, "--category", path, "--model", model).stdout
     weights = shown.partition(f"For and against {path}:")[2].lower()
     assert "price" in weights and offer.title.split()[0].lower() in weights

@@ -16,8 +16,8 @@ from pyarrow import parquet
 
 from stream_topcat import Offer, TopcatError
 from stream_topcat.feeds import workbook
+from stream_topcat.feeds.input_file import MAX_RECORD_CHARS
 from stream_topcat.feeds.reader import Feed
-from stream_topcat.feeds.source import MAX_RECORD_CHARS
 
 HEADER = ["id", "title", "price", "store"]
 ROWS = [["007", 'Café crème, 15" mug', 1299.5, "shop-a"], ["8", "Größe XL Jacke", 12.0, "shop-b"]]

@@ -6,10 +6,10 @@ import pytest
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.feeds.reader import Feed
-from stream_topcat.local.catalogue import Catalogue
 from stream_topcat.local.demo import scenario
 from stream_topcat.local.demo.screen import Screen
 from stream_topcat.local.services import start_command
+from stream_topcat.local.synthetic import SyntheticOffers
 from stream_topcat.records import Answer, Offer, Prediction, Status
 from stream_topcat.settings import Settings
 from tests.support import alive, wait_until
@@ -50,10 +50,10 @@ def test_the_demo_shows_accuracy_fall_and_recover_serves_the_desk_and_leaves_not
 
 
 def test_a_file_is_held_out_by_its_split_column(tmp_path):
-    Catalogue().write_csv(tmp_path / "offers.csv", 100)
+    SyntheticOffers().write_csv(tmp_path / "offers.csv", 100)
     played = scenario.from_feed(Feed(tmp_path / "offers.csv"), None)
     assert {offer.title for offer, _ in played.held_out} == {
-        offer.title for offer, _ in list(Catalogue().labelled(100))[4::5]
+        offer.title for offer, _ in list(SyntheticOffers().labelled(100))[4::5]
     }
     assert len(played.history) == 80
 

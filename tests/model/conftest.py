@@ -1,17 +1,17 @@
 import pytest
 
 from stream_topcat import Model
-from stream_topcat.local.catalogue import Catalogue
+from stream_topcat.local.synthetic import SyntheticOffers
 
 
 @pytest.fixture(scope="session")
 def history():
-    return list(Catalogue().labelled(4_000))
+    return list(SyntheticOffers().labelled(4_000))
 
 
 @pytest.fixture(scope="session")
 def unseen():
-    return list(Catalogue().labelled(1_500, start=4_000))
+    return list(SyntheticOffers().labelled(1_500, start=4_000))
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused
-from stream_topcat.local.catalogue import Catalogue
+from stream_topcat.local.synthetic import SyntheticOffers
 from stream_topcat.model import Model
 from stream_topcat.records import Audited, Offer, Reason, Status, Verdict
 from stream_topcat.settings import Settings
@@ -126,10 +126,10 @@ def test_an_ordinary_offer_in_any_script_needs_no_codec():
 @pytest.fixture(scope="module")
 def answered():
     """A model, offers that cover every status, and what the classifier proposes for them."""
-    catalogue, model = Catalogue(), Model()
-    model.learn(*zip(*catalogue.labelled(3_000), strict=True))
-    items = [item._replace(updated_at=SENT) for item, _ in catalogue.labelled(400, start=3_000)]
-    model.apply([label(items[0], catalogue.paths[1]), label(items[1], "", verdict=Verdict.NOT_A_PRODUCT)])
+    synthetic, model = SyntheticOffers(), Model()
+    model.learn(*zip(*synthetic.labelled(3_000), strict=True))
+    items = [item._replace(updated_at=SENT) for item, _ in synthetic.labelled(400, start=3_000)]
+    model.apply([label(items[0], synthetic.paths[1]), label(items[1], "", verdict=Verdict.NOT_A_PRODUCT)])
     found, _ = read_offers([Record(CODEC.encode(item)) for item in items], CODEC, ours=True)
     return (
         model,
@@ -155,7 +155,7 @@ def test_predictions_hold_exactly_what_the_model_answers(answered):
     assert {prediction.answer.status for prediction in predictions} == set(Status)
     assert any(prediction.answer.ancestor for prediction in others)
     assert {(prediction.model_version, prediction.time) for prediction in predictions} == {(7, SENT + 1)}
-    assert decided.answer[:4] == (Catalogue().paths[1], Catalogue().paths[1], 1, Status.EDITOR)
+    assert decided.answer[:4] == (SyntheticOffers().paths[1], SyntheticOffers().paths[1], 1, Status.EDITOR)
     assert (rubbish.answer.category, rubbish.verdict) == (None, Verdict.NOT_A_PRODUCT)
     assert decided.label_id not in ("", rubbish.label_id)
 

@@ -1,4 +1,4 @@
-"""A browser, and a replica and a desk that have imported a generated catalogue."""
+"""A browser, and a replica and a desk that have imported synthetic offers."""
 
 import itertools
 import re
@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 import requests
 from playwright.sync_api import sync_playwright
 
-from stream_topcat.local.catalogue import Catalogue
 from stream_topcat.local.services import start_command
+from stream_topcat.local.synthetic import SyntheticOffers
 from stream_topcat.records import Label, Offer, Source, Status, offer_key
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.publisher import Publisher
@@ -43,16 +43,16 @@ def wait_for_desk(child):
 class Site(ExitStack):
     def __init__(self, settings):
         super().__init__()
-        self.settings, self.cluster, self._catalogue = settings, Cluster(settings), Catalogue(24)
-        self.paths = self._catalogue.paths
-        self._unseen = self._catalogue.labelled(10**6, start=HISTORY)
+        self.settings, self.cluster, self._synthetic = settings, Cluster(settings), SyntheticOffers(24)
+        self.paths = self._synthetic.paths
+        self._unseen = self._synthetic.labelled(10**6, start=HISTORY)
         self._ids, self._live, self._predictions = itertools.count(), [], {}
 
     def __enter__(self):
         ensure_topics(self.settings)
         self._publisher = self.enter_context(Publisher(self.settings))
         self._reader = self.enter_context(Reader(self.settings, self.settings.topics.predictions))
-        history = self._catalogue.labelled(HISTORY)
+        history = self._synthetic.labelled(HISTORY)
         self._publisher.publish(Label(offer, path, source=Source.IMPORT) for offer, path in history)
         self._start("run")
         self.url = wait_for_desk(self._start("desk"))

@@ -6,7 +6,7 @@ import urllib.request
 from contextlib import ExitStack
 
 from stream_topcat import clock
-from stream_topcat.local.catalogue import Catalogue
+from stream_topcat.local.synthetic import SyntheticOffers
 from stream_topcat.records import Label, Offer, Source, offer_key
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.cluster import Cluster
@@ -33,7 +33,7 @@ def offer(offer_id, title="red kettle", store="shop-a", **fields):
 
 
 def many_offers(count):
-    return [item for item, _ in Catalogue().labelled(count)]
+    return [item for item, _ in SyntheticOffers().labelled(count)]
 
 
 def label(item, category, **fields):

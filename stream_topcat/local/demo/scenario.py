@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.feeds.reader import Feed
-from stream_topcat.local.catalogue import Catalogue
+from stream_topcat.local.synthetic import SyntheticOffers
 from stream_topcat.model.shuffle import shuffled
 from stream_topcat.model.text import normal_title
 from stream_topcat.records import Offer
@@ -45,11 +45,11 @@ class Scenario(NamedTuple):
 
 
 def synthetic(offers: int | None) -> Scenario:
-    catalogue = Catalogue()
+    synthetic = SyntheticOffers()
     return Scenario(
-        "a synthetic catalogue (its products and brands are made up; --catalog FILE plays yours)",
-        list(catalogue.labelled(_SYNTHETIC_HISTORY)),
-        list(catalogue.labelled(offers or _SYNTHETIC_OFFERS, start=_SYNTHETIC_HISTORY)),
+        "synthetic offers (their products and brands are made up; --catalog FILE plays yours)",
+        list(synthetic.labelled(_SYNTHETIC_HISTORY)),
+        list(synthetic.labelled(offers or _SYNTHETIC_OFFERS, start=_SYNTHETIC_HISTORY)),
     )
 
 

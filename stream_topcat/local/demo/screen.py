@@ -31,7 +31,7 @@ class Screen:
         self._console.width = min(self._console.width, _WIDTH) if self._console.is_terminal else _WIDTH
         self._live = Live(console=self._console, transient=True, refresh_per_second=8)
         self._spinner = Spinner("dots")
-        self._steps = 0
+        self._headings = 0
         self._shown = ""
         self._shown_at = 0.0
 
@@ -43,11 +43,11 @@ class Screen:
     def __exit__(self, *_: object) -> None:
         self._live.stop()
 
-    def step(self, title: str) -> None:
-        self._steps += 1
+    def heading(self, title: str) -> None:
+        self._headings += 1
         self._live.update("")
         self._console.print()
-        self._console.print(_text(f"{self._steps}. {title}", "bold"))
+        self._console.print(_text(f"{self._headings}. {title}", "bold"))
 
     def say(self, line: str, style: str = "") -> None:
         for part in textwrap.wrap(

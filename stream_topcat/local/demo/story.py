@@ -32,7 +32,7 @@ _IN_FLIGHT = 10_000
 def play(scenario: Scenario, keep_running: bool = False) -> None:
     with Screen() as screen, contextlib.ExitStack() as running:
         screen.say(f"stream-topcat, on {scenario.description}")
-        screen.step("Start Kafka and a replica")
+        screen.heading("Start Kafka and a replica")
         stage = Stage(running, screen)
         stage.start()
         story = _Story(scenario, stage, screen)
@@ -41,7 +41,7 @@ def play(scenario: Scenario, keep_running: bool = False) -> None:
         story.change_taxonomy()
         if keep_running:
             story.stay()
-        screen.step("Done")
+        screen.heading("Done")
         screen.say("Stopping everything and deleting its files.")
         if not keep_running:
             screen.say("With --keep-running the demo stays up, and you can be the editor at the desk.")
@@ -54,7 +54,7 @@ class _Story:
 
     def import_history(self) -> None:
         history = self._scenario.history
-        self._screen.step(f"Import {len(history):,} labelled offers")
+        self._screen.heading(f"Import {len(history):,} labelled offers")
         started = time.monotonic()
         self._stage.teach(Label(offer, path, "import", Source.IMPORT) for offer, path in history)
         seconds, categories = time.monotonic() - started, self._stage.metric("topcat_model_categories")
@@ -62,7 +62,7 @@ class _Story:
 
     def stream_offers(self) -> None:
         stage, offers = self._stage, [offer for offer, _ in self._scenario.held_out]
-        self._screen.step(f"Stream {len(offers):,} offers that it has not seen")
+        self._screen.heading(f"Stream {len(offers):,} offers that it has not seen")
         started, sent, cpu_seconds = time.monotonic(), 0, stage.metric(_CPU)
 
         def send_until_answered() -> bool:
@@ -87,7 +87,7 @@ class _Story:
             )
 
     def change_taxonomy(self) -> None:
-        self._screen.step("Change the taxonomy, and let a simulated editor answer review tasks")
+        self._screen.heading("Change the taxonomy, and let a simulated editor answer review tasks")
         known = {category for _, category in self._scenario.history}
         if split := choose_split(pair for pair in self._scenario.held_out if pair[1] in known):
             self._split(split)
@@ -97,7 +97,7 @@ class _Story:
     def stay(self) -> None:
         """Until Ctrl-C."""
         screen, stage = self._screen, self._stage
-        screen.step("Your turn")
+        screen.heading("Your turn")
         with contextlib.suppress(KeyboardInterrupt):
             screen.say(f"The editors' desk is at {stage.serve_desk()}", "bold")
             screen.say("To use the other commands, such as `stream-topcat status`, in another terminal:")

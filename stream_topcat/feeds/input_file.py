@@ -22,7 +22,7 @@ type Record = tuple[int, tuple[str, ...], list[Any]]
 
 
 @dataclass
-class Source:
+class InputFile:
     path: Path
     encoding: str | None = None
     sheet: str | None = None

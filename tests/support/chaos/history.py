@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
-from benchmarks.chaos import avro
-from benchmarks.chaos.traffic import SENT_AS
+from tests.support.chaos import avro
+from tests.support.chaos.traffic import SENT_AS
 
 _DELETED_AT = "topcat-updated-at"
 
@@ -62,7 +62,7 @@ class History:
         self.dead_letters.append((letter["partition"], letter["offset"]))
 
 
-class Follower:
+class TopicRecorder:
     """Keeps a `History` up to date."""
 
     def __init__(self, servers, topics):

@@ -1,7 +1,8 @@
-"""A synthetic catalogue of any size, for the demo, tests and benchmarks. No product or brand in it is real.
+"""Any number of synthetic offers, for the demo, tests and benchmarks. No product or brand in them is real.
 
-Accuracy on it says nothing about accuracy on real offers. It only shares their difficulties: a long tail of
-categories, vague titles, titles that name another product, typing errors and a few wrong labels.
+Accuracy on them says nothing about accuracy on real offers. They only share their difficulties:
+a long tail of categories, vague titles, titles that name another product, typing errors and some wrong
+labels.
 """
 
 import csv
@@ -35,10 +36,10 @@ class _Group(NamedTuple):
     vague_nouns: list[str]
     words: list[str]
     brands: list[str]
-    members: list[_Kind]
+    members: list[_Category]
 
 
-class _Kind(NamedTuple):
+class _Category(NamedTuple):
     path: str
     price: float
     nouns: list[str]
@@ -46,15 +47,15 @@ class _Kind(NamedTuple):
     group: _Group
 
 
-class Catalogue:
+class SyntheticOffers:
     """The first 48 categories are in English, and any others in invented words."""
 
     def __init__(self, categories: int = 48, seed: int = 0) -> None:
         self._seed = seed
         chance = random.Random(seed)
         rows = itertools.chain(_written_rows(), _invented_rows(chance))
-        self._kinds = list(itertools.islice(_kinds(rows, chance), categories))
-        self.paths = [kind.path for kind in self._kinds]
+        self._categories = list(itertools.islice(_categories(rows, chance), categories))
+        self.paths = [category.path for category in self._categories]
         ranks = [0, *chance.sample(range(1, categories), categories - 1)]
         self._popularity = list(itertools.accumulate((rank + 3) ** -0.7 for rank in ranks))
 
@@ -75,37 +76,38 @@ class Catalogue:
 
     def _block(self, block: int) -> Iterator[tuple[Offer, str]]:
         chance = random.Random(f"{self._seed}/{block}")
-        kinds = chance.choices(self._kinds, cum_weights=self._popularity, k=_BLOCK)
-        for number, kind in enumerate(kinds, block * _BLOCK):
-            price = math.floor(kind.price * chance.lognormvariate(0, 0.5)) + 0.99
+        categories = chance.choices(self._categories, cum_weights=self._popularity, k=_BLOCK)
+        for number, category in enumerate(categories, block * _BLOCK):
+            price = math.floor(category.price * chance.lognormvariate(0, 0.5)) + 0.99
             offer = Offer(
-                _title(kind, chance),
+                _title(category, chance),
                 None if chance.random() < _UNPRICED else round(price, 2),
                 chance.choice(_STORES),
                 str(number),
             )
-            yield offer, (chance.choice(kind.group.members) if chance.random() < _MISLABELLED else kind).path
+            label = chance.choice(category.group.members) if chance.random() < _MISLABELLED else category
+            yield offer, label.path
 
 
-def _title(kind: _Kind, chance: random.Random) -> str:
-    draw, group = chance.random, kind.group
+def _title(category: _Category, chance: random.Random) -> str:
+    draw, group = chance.random, category.group
 
     def pick(words: list[str]) -> str:
         return words[int(draw() * len(words))]  # three times as fast as `chance.choice`
 
-    noun = pick(group.vague_nouns if draw() < _VAGUE else kind.nouns)
+    noun = pick(group.vague_nouns if draw() < _VAGUE else category.nouns)
     if draw() < _MISTYPED:
         dropped = chance.randrange(len(noun))
         noun = noun[:dropped] + noun[dropped + 1 :]
-    words = [pick(group.words), pick(kind.hints) if draw() < _HINTED else pick(_COLOURS)]
+    words = [pick(group.words), pick(category.hints) if draw() < _HINTED else pick(_COLOURS)]
     words.insert(int(draw() * 3), noun)
     if draw() < _NAMES_ANOTHER:
         words += ["with", pick(chance.choice(group.members).nouns)]
     return f"{pick(group.brands)} {' '.join(words)} {pick(_SYLLABLES).upper()}{int(draw() * 990) + 10}"
 
 
-def _kinds(rows: Iterator[list[str]], chance: random.Random) -> Iterator[_Kind]:
-    """Rows are those of `catalogue.txt`: a group has four fields, and each of its categories three."""
+def _categories(rows: Iterator[list[str]], chance: random.Random) -> Iterator[_Category]:
+    """Rows are those of `synthetic.txt`: a group has four fields, and each of its categories three."""
     for name, *fields in rows:
         nouns, words = fields[-2].split(", "), fields[-1].split()
         if len(fields) == 3:
@@ -113,12 +115,12 @@ def _kinds(rows: Iterator[list[str]], chance: random.Random) -> Iterator[_Kind]:
             group = _Group(name, float(fields[0]), nouns, words, brands, [])
         else:
             price = group.price * chance.lognormvariate(0, 0.4)
-            group.members.append(_Kind(f"{group.path} > {name}", price, nouns, words, group))
+            group.members.append(_Category(f"{group.path} > {name}", price, nouns, words, group))
             yield group.members[-1]
 
 
 def _written_rows() -> Iterator[list[str]]:
-    lines = resources.files(__package__).joinpath("catalogue.txt").read_text("utf-8").splitlines()
+    lines = resources.files(__package__).joinpath("synthetic.txt").read_text("utf-8").splitlines()
     return (line.strip().split(" | ") for line in lines if line and not line.startswith("#"))
 
 

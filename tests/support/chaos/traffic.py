@@ -7,8 +7,8 @@ import time
 
 from confluent_kafka import Producer
 
-from benchmarks.chaos import avro
-from stream_topcat.local.catalogue import Catalogue
+from stream_topcat.local.synthetic import SyntheticOffers
+from tests.support.chaos import avro
 
 SENT_AS = "chaos"
 """The header that tells inputs from the copies that replicas forward. It holds the kind of input."""
@@ -28,8 +28,8 @@ class Traffic:
     def __init__(self, servers, topics, partitions, seed, rate):
         self._topics, self._partitions, self._rate = topics, partitions, rate
         self._chance = random.Random(seed)
-        self._catalogue = Catalogue(categories=12, seed=seed)
-        self._fresh = self._catalogue.labelled(10**9)
+        self._synthetic = SyntheticOffers(categories=12, seed=seed)
+        self._fresh = self._synthetic.labelled(10**9)
         self._clock = itertools.count(time.time_ns() // 10**6 - 86_400_000)
         self._offers = []
         self._failures = []
@@ -75,7 +75,7 @@ class Traffic:
             self._offers.append(fresh)
         offer = fresh if kind in ("new", "rubbish") else self._pick()
         if kind == "label":
-            other = self._chance.choice(self._catalogue.paths)
+            other = self._chance.choice(self._synthetic.paths)
             self._label(offer, other if self._chance.random() < _ODD_LABELS else offer["path"], "editor")
             return
         now = next(self._clock)

@@ -1,6 +1,6 @@
 """`stream-topcat run`, with a trap that lands a signal at an exact moment of a transaction.
 
-Usage: python -m benchmarks.chaos.replica TRAP_FILE [--no-transactions]
+Usage: python -m tests.support.chaos.replica TRAP_FILE [--no-transactions]
 
 When the trap file appears, holding a moment and a signal's number, the next transaction that forwards or
 rejects a record removes the file and sends its own process that signal.

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from benchmarks.chaos.storm import SETTINGS, Storm, plan
 from stream_topcat.local.broker import Broker
 from stream_topcat.settings import Settings
+from tests.support.chaos.storm import SETTINGS, Storm, plan
 
 
 @click.command(help=__doc__)

@@ -15,7 +15,7 @@ from stream_topcat.local.services import variables
 MOMENTS = ("records", "offsets", "commit")
 """A trap springs just after a transaction has sent these."""
 
-_ROOT = Path(__file__).parents[2]
+_ROOT = Path(__file__).parents[3]
 
 
 class Member:
@@ -36,7 +36,7 @@ class Member:
         self.starts += 1
         for stale in self._state.glob("*/port"):
             stale.unlink()
-        command = [sys.executable, "-m", "benchmarks.chaos.replica", *self._arguments]
+        command = [sys.executable, "-m", "tests.support.chaos.replica", *self._arguments]
         self.process = Child(command, self._folder / f"{self.starts}.log", env=self._variables, cwd=_ROOT)
 
     def stop(self, grace_seconds=30):

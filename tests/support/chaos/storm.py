@@ -7,10 +7,10 @@ import signal
 import time
 from typing import NamedTuple
 
-from benchmarks.chaos.checker import check
-from benchmarks.chaos.history import Follower, History
-from benchmarks.chaos.members import MOMENTS, Member
-from benchmarks.chaos.traffic import Traffic
+from tests.support.chaos.checker import check
+from tests.support.chaos.history import History, TopicRecorder
+from tests.support.chaos.members import MOMENTS, Member
+from tests.support.chaos.traffic import Traffic
 
 SETTINGS = {"partitions": 6, "session_timeout_seconds": 2, "snapshot_seconds": 5, "audit_rate": 0.05}
 
@@ -58,14 +58,14 @@ class Storm:
                 for number, fault in enumerate(faults, 1):
                     self._strike(number, fault)
                 self._await_all()
-            follower = stack.enter_context(
-                contextlib.closing(Follower(settings.bootstrap_servers, settings.topics))
+            recorder = stack.enter_context(
+                contextlib.closing(TopicRecorder(settings.bootstrap_servers, settings.topics))
             )
             with contextlib.suppress(TimeoutError):  # the checker then says what is missing
-                self._await(lambda: _settled(follower.catch_up()), "the last answers")
+                self._await(lambda: _settled(recorder.catch_up()), "the last answers")
             for member in self._everyone:
                 self._stop(member)
-            history = follower.catch_up()
+            history = recorder.catch_up()
         return Report(history, check(history) | ({"crashed": self._crashes} if self._crashes else {}))
 
     def _start_all(self):
