@@ -41,6 +41,20 @@ class Chart(NamedTuple):
         return [spacing * tick for tick in range(int(self.right / spacing + 1e-9) + 1)]
 
 
+class Verdict(NamedTuple):
+    """What a system would do with its own threshold."""
+
+    system: str
+    offers: int
+    auto: int
+    right: int
+    """Of the `auto` answers."""
+
+    @property
+    def left(self) -> int:
+        return self.offers - self.auto
+
+
 def render(
     subject: str,
     method: str,
@@ -58,6 +72,7 @@ def render(
         subject=subject,
         method=method,
         target=target,
+        verdicts=[_verdict(result) for result in results if result.guesses.auto],
         systems=list(dict.fromkeys([result.system for result in results] + [run.system for run in runs])),
         comparison=comparison_table([result.summary(target) for result in results]),
         precision=Chart("Coverage", "Precision", curves, [(0, target), (1, target)]),
@@ -67,6 +82,11 @@ def render(
         replay=replay_table(runs, scenario.drift_day),
         confusions=metrics.worst_confusions(results[0].truth, results[0].guesses.categories),
     )
+
+
+def _verdict(result: Scored) -> Verdict:
+    auto = np.array(result.guesses.auto, bool)
+    return Verdict(result.system, len(auto), int(auto.sum()), int(result.right[auto].sum()))
 
 
 def _precision(result: Scored) -> Points:
