@@ -186,6 +186,8 @@ class TaxonomyChange:
     entries: tuple[Entry, ...] = ()
     editor: str = ""
     time: int = 0
+    literal: bool = False
+    """A rename or a move names present paths, even if other categories have these as ids or former paths."""
 
 
 @dataclass(frozen=True, slots=True)

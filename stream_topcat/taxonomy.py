@@ -1,6 +1,6 @@
 """The category tree. Ids never change; paths may. A parent need not be a category itself."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -40,6 +40,13 @@ def parent_path(path: str) -> str:
 
 def leaf_name(path: str) -> str:
     return path.rpartition(SEPARATOR)[2]
+
+
+def lineage(path: str) -> Iterator[str]:
+    """The path and its ancestors, deepest first."""
+    while path:
+        yield path
+        path = parent_path(path)
 
 
 def _checked(path: str) -> str:
@@ -113,25 +120,50 @@ class Taxonomy:
                 new.add(_checked(name))
         self._check_room(len(new))
 
-    def under(self, name: str) -> list[Category]:
-        """The live categories at or below a category or a parent's path."""
-        root = self._root(name)
-        return [c for c in self if c.path == root or c.path.startswith(root + SEPARATOR)]
+    def under(self, path: str) -> list[Category]:
+        """The live categories at or below a present path."""
+        return [c for c in self if c.path == path or c.path.startswith(path + SEPARATOR)]
+
+    def root(self, name: str) -> str:
+        """The path of the live category that `find` gives, else the name as a path."""
+        category = self.find(name)
+        return category.path if category and category.state is State.LIVE else _checked(name)
+
+    def holder(self, path: str) -> Category | None:
+        """The live category that has this path now."""
+        category = self.categories[self._paths[path]] if path in self._paths else None
+        return category if category and category.state is State.LIVE and category.path == path else None
+
+    def was_path(self, name: str) -> bool:
+        """Whether any category has had this path."""
+        return tidy_path(name) in self._paths
+
+    def unused_id(self, wanted: str) -> str:
+        """`wanted`, with a number if it names a category already: an id is never reused."""
+        while wanted in self._ids or wanted in self._paths:
+            wanted = f"{wanted} #{len(self.categories)}"
+        return wanted
+
+    def copy(self) -> Taxonomy:
+        return Taxonomy.restore(self.dump())
 
     def apply(self, change: TaxonomyChange) -> None:
+        root_of = _checked if change.literal else self.root
         match change.operation:
             case Operation.ADD:
                 for entry in self._all_new(change.entries):
                     self._create(entry)
             case Operation.RENAME:
-                root, target = self._root(change.category), _checked(change.target)
-                self._graft(root, target if SEPARATOR in target else f"{parent_path(root)} > {target}")
+                root, target = root_of(change.category), _checked(change.target)
+                self._graft(
+                    root, target if SEPARATOR in target else f"{parent_path(root)} > {target}", root_of
+                )
             case Operation.MOVE:
-                root = self._root(change.category)
-                parent = self._root(change.target) if change.target.strip() else ""
+                root = root_of(change.category)
+                parent = root_of(change.target) if change.target.strip() else ""
                 if (parent + SEPARATOR).startswith(root + SEPARATOR):
                     raise Refused(f"{root!r} cannot move under itself")
-                self._graft(root, f"{parent} > {leaf_name(root)}")
+                self._graft(root, f"{parent} > {leaf_name(root)}", root_of)
             case Operation.MERGE:
                 source, target_category = self.live(change.category), self.live(change.target)
                 if source == target_category:
@@ -155,7 +187,7 @@ class Taxonomy:
         }
 
     @classmethod
-    def restore(cls, data: dict[str, Any]) -> "Taxonomy":
+    def restore(cls, data: dict[str, Any]) -> Taxonomy:
         taxonomy = cls()
         taxonomy.categories = [
             Category(id_, path, number, State(state), tuple(successors))
@@ -165,22 +197,13 @@ class Taxonomy:
         taxonomy._ids, taxonomy._paths = dict(data["ids"]), dict(data["paths"])
         return taxonomy
 
-    def _root(self, name: str) -> str:
-        category = self.find(name)
-        return category.path if category and category.state is State.LIVE else _checked(name)
-
-    def _holder(self, path: str) -> Category | None:
-        """The live category that has this path now."""
-        category = self.categories[self._paths[path]] if path in self._paths else None
-        return category if category and category.state is State.LIVE and category.path == path else None
-
     def _check_room(self, new: int) -> None:
         if len(self.categories) + new > MAX_CATEGORIES:
             raise Refused(f"a taxonomy is limited to {MAX_CATEGORIES:,} categories")
 
     def _new(self, entry: Entry) -> Entry:
         path = _checked(entry.path)
-        if self._holder(path):
+        if self.holder(path):
             raise Refused(f"category {path!r} exists already")
         if entry.id in self._ids or len(entry.id) > MAX_FIELD_CHARS:
             raise Refused(f"the id {entry.id[:200]!r} is taken or too long")
@@ -210,14 +233,15 @@ class Taxonomy:
             self._paths[category.path] = category.number
         self.revision += 1
 
-    def _graft(self, root: str, new_root: str) -> None:
+    def _graft(self, root: str, new_root: str, root_of: Callable[[str], str]) -> None:
+        # Unless the change is literal, the root is looked up once more. Stored logs were folded so.
         new_root = tidy_path(new_root)
-        moved = [c._replace(path=_checked(new_root + c.path[len(root) :])) for c in self.under(root)]
+        moved = [c._replace(path=_checked(new_root + c.path[len(root) :])) for c in self.under(root_of(root))]
         if not moved:
             raise Refused(f"unknown category {root!r}")
         numbers = {category.number for category in moved}
         for category in moved:
-            if (holder := self._holder(category.path)) and holder.number not in numbers:
+            if (holder := self.holder(category.path)) and holder.number not in numbers:
                 raise Refused(f"category {category.path!r} exists already; merge into it instead")
         for category in moved:
             self._store(category)
@@ -237,10 +261,10 @@ class Taxonomy:
         entries = tuple(entry._replace(path=_checked(entry.path)) for entry in entries)
         if any(len(name) > MAX_FIELD_CHARS for entry in entries for name in (entry.id, entry.alias)):
             raise Refused(f"a category id is limited to {MAX_FIELD_CHARS:,} characters")
-        self._check_room(sum(not (e.id in self._ids if e.id else self._holder(e.path)) for e in entries))
+        self._check_room(sum(not (e.id in self._ids if e.id else self.holder(e.path)) for e in entries))
         for entry in entries:
             known = self.categories[self._ids[entry.id]] if entry.id in self._ids else None
-            category = known if entry.id else self._holder(entry.path)
+            category = known if entry.id else self.holder(entry.path)
             if category is None:
                 category = self._create(entry)
             elif category.state is not State.MERGED:

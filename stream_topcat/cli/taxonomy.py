@@ -3,7 +3,7 @@
 import functools
 import json
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,8 @@ from stream_topcat.cli.streaming import (
 )
 from stream_topcat.clock import now
 from stream_topcat.records import Entry, Label, Operation, TaxonomyChange
-from stream_topcat.taxonomy import State, Taxonomy
+from stream_topcat.taxonomy import Taxonomy
+from stream_topcat.taxonomy_changes import Effect, Names, apply_with_effects, unambiguous
 
 if TYPE_CHECKING:
     from stream_topcat.settings import Settings
@@ -42,12 +43,13 @@ def _change(describe: Command) -> click.Command:
 
     @functools.wraps(describe)
     def run(settings: Settings, by: str, dry_run: bool, **arguments: Any) -> None:
-        changes = [describe(**arguments)]
         with caught_up_learner(settings) as learner:
-            before = learner.model.taxonomy
-            lines = list(_effects(before, _after(before, changes), learner.model.label_counts()))
+            change = unambiguous(learner.model.taxonomy, describe(**arguments))
+            effects = apply_with_effects(learner.model.taxonomy.copy(), change)
+            counts = learner.model.label_counts()
+            lines = [_worded(effect, counts) for effect in effects]
             if not dry_run:
-                _submit(settings, learner, changes, by)
+                _submit(settings, learner, [change], by)
         for line in lines:
             say(line)
         click.echo(_DRY_RUN if dry_run else "Done.")
@@ -63,7 +65,8 @@ def show(settings: Settings, under: str, as_json: bool) -> None:
     """List the live categories, or those UNDER one, with their ids and label counts."""
     with caught_up_learner(settings) as learner:
         tree, counts = learner.model.taxonomy, learner.model.label_counts()
-    categories = sorted(tree.under(under) if under else tree, key=lambda category: category.path.casefold())
+    listed = tree.under(Names(tree).branch(under)) if under else tree
+    categories = sorted(listed, key=lambda category: category.path.casefold())
     if under and not categories:
         raise click.ClickException(f"unknown category {under!r}")
     for id_, path, *_ in categories:
@@ -176,7 +179,7 @@ def refused(settings: Settings) -> None:
 
 
 def _after(before: Taxonomy, changes: Sequence[TaxonomyChange]) -> Taxonomy:
-    after = Taxonomy.restore(before.dump())
+    after = before.copy()
     for change in changes:
         after.apply(change)
     return after
@@ -186,17 +189,11 @@ def _submit(settings: Settings, learner: Learner, changes: Sequence[TaxonomyChan
     submit(settings, learner, [replace(change, editor=by, time=now()) for change in changes])
 
 
-def _effects(before: Taxonomy, after: Taxonomy, counts: dict[str, int]) -> Iterator[str]:
-    paths = {category.id: category.path for category in after.categories}
-    for old, new in zip(before.categories, after.categories, strict=False):
-        labels = plural(counts.get(old.id, 0), "label")
-        if old.path != new.path:
-            yield f"~ {old.path}  ->  {new.path} ({labels})"
-        elif old != new:
-            fate = State.SPLIT if new.state is State.LIVE else new.state
-            heirs = (
-                "" if fate is State.RETIRED else f" into {'; '.join(map(paths.__getitem__, new.successors))}"
-            )
-            yield f"- {old.path} ({labels}) is {fate}{heirs}"
-    for new in after.categories[len(before.categories) :]:
-        yield f"+ {new.path}"
+def _worded(effect: Effect, counts: dict[str, int]) -> str:
+    before, after, heirs = effect
+    if before is None:
+        return f"+ {after.path}"
+    labels = plural(counts.get(before.id, 0), "label")
+    if effect.fate == "renamed":
+        return f"~ {before.path}  ->  {after.path} ({labels})"
+    return f"- {before.path} ({labels}) is {effect.fate}" + (f" into {'; '.join(heirs)}" if heirs else "")

@@ -9,7 +9,17 @@ from typing import NamedTuple
 from stream_topcat.errors import Refused
 from stream_topcat.model.text import normal_title
 from stream_topcat.records import Entry, Operation, TaxonomyChange
-from stream_topcat.taxonomy import SEPARATOR, Category, State, Taxonomy, leaf_name, parent_path, tidy_path
+from stream_topcat.taxonomy import (
+    SEPARATOR,
+    Category,
+    State,
+    Taxonomy,
+    leaf_name,
+    lineage,
+    parent_path,
+    tidy_path,
+)
+from stream_topcat.taxonomy_changes import Effect, apply_with_effects, common_path, unambiguous
 
 _normal = functools.lru_cache(1 << 17)(normal_title)  # most names outlive a revision
 
@@ -25,20 +35,11 @@ class Node(NamedTuple):
     """If not 0, the line stands for so many more children of `path`."""
 
 
-class Effect(NamedTuple):
-    """What a change would do to one category. `before` is None for a new one."""
-
-    before: Category | None
-    after: Category
-    successors: list[str]
-    """The paths that take over its offers."""
-
-
 class CategoryTree:
     """A private copy of the taxonomy, which any thread may read."""
 
     def __init__(self, taxonomy: Taxonomy) -> None:
-        self.taxonomy = Taxonomy.restore(taxonomy.dump())
+        self.taxonomy = taxonomy.copy()
         self.by_path = {category.path: category for category in self.taxonomy}
 
     def path_of(self, name: str) -> str:
@@ -81,11 +82,12 @@ class CategoryTree:
             path, words, leaf = entry
             return leaf != whole, -sum((s in leaf) + (s in words) for s in starts), len(leaf), path
 
-        with_id = self.live(text.strip())
+        with_id = self.by_path.get(tidy_path(text)) or self.live(text.strip())
         exact = [with_id.path] if with_id else []
-        return list(dict.fromkeys(exact + [entry[0] for entry in heapq.nsmallest(limit, found, rank)]))[
-            :limit
-        ]
+        best = [entry[0] for entry in heapq.nsmallest(limit, found, rank)]
+        is_former_path = self.taxonomy.was_path(text) and exact != [tidy_path(text)]
+        order = best + exact if is_former_path else exact + best
+        return list(dict.fromkeys(order))[:limit]
 
     def nodes(
         self, selected: str, start: int, limit: int, parent: str = "", depth: int = 0
@@ -123,44 +125,28 @@ class CategoryTree:
             paths = [tidy_path(line if ">" in line else f"{parent} > {line}") for line in lines]
             if not paths:
                 raise Refused("no category is named")
-            if operation is Operation.ADD:
-                return TaxonomyChange(operation, entries=tuple(map(Entry, paths)))
-            heirs = tuple(Entry(p, self.name_of(p) if p in self.by_path else "") for p in paths)
-            return TaxonomyChange(operation, self.name_of(path), entries=heirs)
-        target = target if operation is Operation.RENAME else self.name_of(tidy_path(target))
-        return TaxonomyChange(operation, self.name_of(path), target)
+            named = "" if operation is Operation.ADD else path
+            return unambiguous(
+                self.taxonomy, TaxonomyChange(operation, named, entries=tuple(map(Entry, paths)))
+            )
+        return unambiguous(self.taxonomy, TaxonomyChange(operation, path, target))
 
     def effects(self, change: TaxonomyChange) -> list[Effect]:
         """Raises `Refused` if the model would."""
-        trial, old = Taxonomy.restore(self.taxonomy.dump()), self.taxonomy.categories
-        trial.apply(change)
-        effects = []
-        for after in trial.categories:
-            before = old[after.number] if after.number < len(old) else None
-            if after != before:
-                heirs = after.successors if before and before.path == after.path else ()
-                effects.append(Effect(before, after, [trial.live(heir).path for heir in heirs]))
-        if not effects:
-            raise Refused("this changes nothing")
-        return effects
+        if effects := apply_with_effects(self.taxonomy.copy(), change):
+            return effects
+        raise Refused("this changes nothing")
 
     def name_of(self, path: str) -> str:
         """A category's id, since its path may be another's former one. A mere parent has only a path."""
         return self.by_path[path].id if path in self.by_path else path
 
 
-def common_path(effects: list[Effect]) -> str:
+def outcome_path(effects: list[Effect]) -> str:
     """The deepest path under which the outcome of a change can be seen."""
     paths = [
         path
         for _, after, successors in effects
         for path in successors or [after.path if after.state is State.LIVE else parent_path(after.path)]
     ]
-    return max(set.intersection(*(set(lineage(path)) for path in paths)), key=len, default="")
-
-
-def lineage(path: str) -> Iterator[str]:
-    """The path and its ancestors, deepest first."""
-    while path:
-        yield path
-        path = parent_path(path)
+    return common_path(paths)

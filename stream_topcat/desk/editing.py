@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from stream_topcat.clock import now
 from stream_topcat.desk.cache.tasks import TaskKind, kind_of
-from stream_topcat.desk.category_tree import Effect
 from stream_topcat.desk.live_view import LiveView
 from stream_topcat.desk.queue.dealer import Lease, LeaseLapsed
 from stream_topcat.errors import Refused
@@ -25,6 +24,7 @@ from stream_topcat.records import (
     label_id,
 )
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
+from stream_topcat.taxonomy_changes import Effect
 
 REMEMBERED_ACTIONS = 200
 """An undo of one of the latest actions also hands its cards straight back."""

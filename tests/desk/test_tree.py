@@ -1,6 +1,6 @@
 import pytest
 
-from stream_topcat.desk.category_tree import CategoryTree, common_path
+from stream_topcat.desk.category_tree import CategoryTree, outcome_path
 from stream_topcat.errors import Refused
 from stream_topcat.records import Operation
 from stream_topcat.taxonomy import Taxonomy
@@ -52,7 +52,7 @@ def test_a_wide_parent_shows_the_page_that_holds_the_selected_child(tree):
 def test_a_preview_lists_what_would_change_and_changes_nothing(tree, operation, path, target, results, shown):
     effects = tree.effects(tree.change(Operation(operation), path, target))
     assert [effect.after.path for effect in effects] == results
-    assert common_path(effects) == shown
+    assert outcome_path(effects) == shown
     assert [category.path for category in tree.taxonomy] == PATHS
 
 

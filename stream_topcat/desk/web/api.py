@@ -6,7 +6,7 @@ from typing import Any
 from flask import Blueprint, g, render_template, request
 from pydantic import BaseModel, Field, ValidationError
 
-from stream_topcat.desk.category_tree import common_path
+from stream_topcat.desk.category_tree import outcome_path
 from stream_topcat.desk.editing import Choice
 from stream_topcat.desk.queue.dealer import Lease
 from stream_topcat.desk.web.cards import brief_card, full_card
@@ -130,7 +130,7 @@ def categories() -> Json:
 def change_taxonomy() -> Json:
     body = _body(Change)
     change = desk().view.tree.change(body.operation, body.path, body.target)
-    path = common_path(desk().editing.change_taxonomy(g.editor, change))
+    path = outcome_path(desk().editing.change_taxonomy(g.editor, change))
     return {"id": desk().view.tree.name_of(path), "path": path}
 
 
