@@ -22,7 +22,8 @@ from stream_topcat.local.synthetic import SyntheticOffers
 from stream_topcat.records import Label
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.cluster import Cluster
-from stream_topcat.stream.wire.codec import Codec, split_key
+from stream_topcat.stream.wire.codec import Codec
+from stream_topcat.stream.wire.envelope import split_key
 
 ROOT = Path(__file__).parents[1]
 QUIX_PACKAGES = ["quixstreams==3.28.1", "fasttext-community==0.11.9", "fastavro==1.16.0"]

@@ -91,7 +91,7 @@ def _letters(
     settings: Settings, codec: Codec, since: int | None, reason: str, topic: str
 ) -> Iterator[DeadLetter]:
     from stream_topcat.stream.kafka.reader import read_all
-    from stream_topcat.stream.wire.codec import record_time
+    from stream_topcat.stream.wire.envelope import record_time
 
     for message in read_all(settings, settings.topics.dead_letters):
         if record_time(message) < (since or 0):

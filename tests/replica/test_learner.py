@@ -4,7 +4,7 @@ from confluent_kafka import TopicPartition
 from stream_topcat.stream.faults import Gap, Unavailable
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.learner import Learner
-from stream_topcat.stream.wire.codec import FORMAT_HEADER
+from stream_topcat.stream.wire.envelope import FORMAT_HEADER
 from tests.support import changed
 from tests.support.replicas import HOSES, history, label, offer
 

@@ -78,7 +78,7 @@ def test_a_new_owner_whose_learner_is_behind_waits_for_it(stage):
     stage.publish(item)
     second = stage.start()
     stage.turn_until(lambda: second._assigned)
-    second._learner.step = lambda timeout: []
+    second._learner.fold_next = lambda timeout: []
     stage.publisher.publish([label(item, HOSES)])
     stage.settle([first])
     stage.stop(first)
@@ -88,7 +88,7 @@ def test_a_new_owner_whose_learner_is_behind_waits_for_it(stage):
     for _ in range(10):
         second.turn()
     assert stage.predictions.log() == before
-    del second._learner.step
+    del second._learner.fold_next
     stage.settle()
     assert {p.answer.status for _, p in stage.predictions.log()[len(before) :]} == {Status.EDITOR}
 

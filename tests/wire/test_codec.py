@@ -26,7 +26,9 @@ from stream_topcat.records import (
 )
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import Unavailable
-from stream_topcat.stream.wire.codec import Codec, dead_letter_of, split_key
+from stream_topcat.stream.wire.codec import Codec
+from stream_topcat.stream.wire.dead_letters import dead_letter_of
+from stream_topcat.stream.wire.envelope import split_key
 from stream_topcat.stream.wire.fields import to_fields
 from stream_topcat.stream.wire.schemas import RecordType, schema
 from tests.support.wire import message, record, schema_file, single_object

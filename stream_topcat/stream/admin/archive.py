@@ -15,7 +15,6 @@ from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.reader import Reader, read_all
 from stream_topcat.stream.wire import fields
 from stream_topcat.stream.wire.codec import LABEL_FORMAT, Codec
-from stream_topcat.stream.wire.framing import Framing
 from stream_topcat.stream.wire.schemas import RecordType, WriterSchema, schema
 from stream_topcat.taxonomy import Taxonomy
 
@@ -103,7 +102,7 @@ def unrestored(settings: Settings, path: Path) -> Iterator[Event]:
 
 def current_predictions(settings: Settings, advance: Callable[[int], None]) -> Iterator[fields.Fields]:
     """The latest prediction of each live offer, in order of key. The table is kept on disk meanwhile."""
-    framing = Framing(settings)
+    codec = Codec(settings)
     try:
         with closing(sqlite3.connect("")) as table:
             table.execute("CREATE TABLE latest (key BLOB PRIMARY KEY, value BLOB)")
@@ -113,7 +112,6 @@ def current_predictions(settings: Settings, advance: Callable[[int], None]) -> I
                     table.executemany("INSERT OR REPLACE INTO latest VALUES (?, ?)", rows)
                     advance(len(rows))
             for (value,) in table.execute("SELECT value FROM latest WHERE value NOT NULL ORDER BY key"):
-                writer, body = framing.open(value)
-                yield writer.read(body, RecordType.PREDICTION)
+                yield codec.fields_of(RecordType.PREDICTION, value)
     except sqlite3.Error as error:
         raise TopcatError(f"cannot keep the table in a temporary file ({error}); set TMPDIR") from None

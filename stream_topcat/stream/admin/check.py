@@ -76,8 +76,8 @@ def _transactions(settings: Settings) -> Iterator[Finding]:
 
 
 def _registry(codec: Codec) -> Iterator[Finding]:
-    if registry := codec.framing.registry:
-        subjects = codec.framing.subjects
+    if registry := codec.schemas.registry:
+        subjects = codec.schemas.subjects
         absent = [name for kind, name in subjects.items() if registry.find(name, schema(kind)) is None]
         yield Finding(Level.OK, "registry", f"{registry.url} answers")
         if absent:

@@ -16,7 +16,8 @@ from stream_topcat.stream.admin.findings import Finding, Level, guarded
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.reader import Reader, read_tail
 from stream_topcat.stream.kafka.topics import topic_faults
-from stream_topcat.stream.wire.codec import Codec, record_time
+from stream_topcat.stream.wire.codec import Codec
+from stream_topcat.stream.wire.envelope import record_time
 
 if TYPE_CHECKING:
     from stream_topcat.stream.learner import Learner

@@ -6,7 +6,7 @@ Later layers win: our defaults, the caller's `defaults`, the user's `kafka`, the
 import logging
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import structlog
 from confluent_kafka import Consumer, KafkaException, Producer
@@ -16,8 +16,7 @@ from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
 from stream_topcat.settings.cluster import PROMISED
 
-Config = Mapping[str, Any]
-Client = TypeVar("Client")
+type Config = Mapping[str, Any]
 
 _SECRET = re.compile(r"password|passphrase|secret|\.pem$|jaas|oauthbearer\.config")
 _COMMON = {
@@ -56,7 +55,7 @@ def without_secrets(text: str, settings: Settings) -> str:
     return text
 
 
-def _client(
+def _client[Client](
     make: Callable[[dict[str, Any]], Client], settings: Settings, defaults: Config, own: Config
 ) -> Client:
     users = {name: value.get_secret_value() for name, value in settings.kafka.items()}

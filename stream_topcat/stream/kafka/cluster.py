@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from confluent_kafka import (
     ConsumerGroupTopicPartitions,
@@ -21,8 +21,6 @@ from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import NOT_YET, Unavailable, fault
 from stream_topcat.stream.kafka import clients
-
-Result = TypeVar("Result")
 
 _TURNED_AWAY = (KafkaError._AUTHENTICATION, KafkaError._SSL)
 _SILENT = (
@@ -141,7 +139,7 @@ class Cluster:
 
         return self._ask(f"read the offsets of {topic}", fetch)
 
-    def _ask(self, doing: str, question: Callable[[float], Result]) -> Result:
+    def _ask[Result](self, doing: str, question: Callable[[float], Result]) -> Result:
         deadline = time.monotonic() + self._settings.timeout_seconds
         while True:
             try:

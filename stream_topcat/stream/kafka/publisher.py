@@ -12,7 +12,8 @@ from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import explained, fault
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.topics import MAX_EVENT_BYTES
-from stream_topcat.stream.wire.codec import FORMAT_HEADER, LABEL_FORMAT, Codec
+from stream_topcat.stream.wire.codec import LABEL_FORMAT, Codec
+from stream_topcat.stream.wire.envelope import FORMAT_HEADER
 
 _EVENT_HEADERS = ((FORMAT_HEADER, str(LABEL_FORMAT).encode()),)
 _POLL_EVERY = 1_000

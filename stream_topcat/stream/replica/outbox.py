@@ -15,7 +15,7 @@ from stream_topcat.stream.kafka import clients
 
 log = structlog.get_logger()
 
-Ends = dict[tuple[str, int], int]
+type Ends = dict[tuple[str, int], int]
 """For each topic and partition written, the offset after the last record."""
 
 ANY_PARTITION = -1

@@ -18,7 +18,7 @@ from stream_topcat.stream.replica.decide import OFFER_STATE
 from stream_topcat.stream.replica.outbox import ANY_PARTITION, Ends, Records
 from stream_topcat.stream.replica.rejects import RejectCircuitBreaker
 from stream_topcat.stream.replica.shard import Batch, ReplicaContext, Shard
-from stream_topcat.stream.wire.codec import dead_letter_of
+from stream_topcat.stream.wire.dead_letters import dead_letter_of
 from stream_topcat.stream.wire.schemas import RecordType
 
 log = structlog.get_logger()

@@ -13,7 +13,7 @@ from stream_topcat.stream.learner import Learner
 from stream_topcat.stream.replica.classifier import Classifier
 from stream_topcat.stream.replica.columnar.encoding import Answers, encode
 from stream_topcat.stream.replica.columnar.offers import Offers, digests
-from stream_topcat.stream.replica.columnar.published import SOURCE_TIME_HEADER, read_published
+from stream_topcat.stream.replica.columnar.published import read_published
 from stream_topcat.stream.replica.decide import (
     STATUSES,
     Arrivals,
@@ -29,6 +29,7 @@ from stream_topcat.stream.replica.outbox import Ends, Records
 from stream_topcat.stream.replica.recent_inputs import RecentInputs
 from stream_topcat.stream.replica.sweep import Sweep
 from stream_topcat.stream.wire.codec import Codec
+from stream_topcat.stream.wire.envelope import SOURCE_TIME_HEADER
 from stream_topcat.stream.wire.schemas import RecordType
 
 _REPLAY_RECORDS = 10_000

@@ -1,63 +1,70 @@
-"""Avro bodies of the records that are sent by the million: the bytes of fastavro, several times as fast."""
+"""Avro bodies of the records that are sent by the million: the bytes of fastavro, several times as fast.
+
+The schemas give the order and the types. A value with no writer here raises `TypeError`.
+"""
 
 import functools
 import struct
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+from typing import Any
 
-from stream_topcat.records import Label, Offer, Source, Verdict
+from stream_topcat.records import Label, Offer
+from stream_topcat.stream.wire.schemas import RecordType, schema
+
+type Layout = list[tuple[int, Callable[[Any], bytes]]]
+"""For each field of a schema: its place in our record, and how its value is written."""
 
 _NULL, _PRESENT = b"\x00", b"\x02"
 """The two branches of a union with null."""
-_double = struct.Struct("<d").pack
 
 
 def offer_body(offer: Offer) -> bytes:
-    return _offer_fields(offer) + (b"\x01" if offer.deleted else b"\x00")
+    return b"".join([write(offer[place]) for place, write in _OFFER])
 
 
 def label_body(label: Label) -> bytes:
-    """Only for a label that audits nothing."""
-    offer, category, *rest, _ = label
-    return _offer_fields(offer) + _text(category) + _label_tail(*rest)
+    head = b"".join([write(label.offer[place]) for place, write in _LABEL_HEAD])
+    return head + _text(label.category) + _label_tail(*label[2:])
 
 
-def _offer_fields(offer: Offer) -> bytes:
-    title, price, store, offer_id, brand, store_category, currency, url, _, updated_at = offer
-    return b"".join(
-        (
-            _text(store),
-            _text(offer_id),
-            _text(title),
-            _NULL if price is None else _PRESENT + _double(price),
-            _text(brand),
-            _text(store_category),
-            _text(currency),
-            _text(url),
-            _optional_long(updated_at),
-        )
-    )
+@functools.lru_cache(maxsize=1)  # the labels of one import may share it
+def _label_tail(*rest: Any) -> bytes:
+    values = [None, None, *rest, None]
+    values[_TIME] = values[_TIME] or None
+    return b"".join([write(values[place]) for place, write in _LABEL_TAIL])
 
 
-@functools.lru_cache(maxsize=1)  # the labels of one import share it
-def _label_tail(editor: str, source: Source, time: int, id_: str, verdict: Verdict, action: str) -> bytes:
-    source_index, verdict_index = _long(list(Source).index(source)), _long(list(Verdict).index(verdict))
-    fields = (
-        _text(editor),
-        source_index,
-        _optional_long(time or None),
-        _text(id_),
-        verdict_index,
-        _text(action),
-    )
-    return b"".join(fields) + 4 * _NULL
+def _layout(fields: list[dict[str, Any]], names: Sequence[str]) -> Layout:
+    """A field that is not among `names` takes the last value."""
+    return [(names.index(f["name"]) if f["name"] in names else -1, _writer(f["type"])) for f in fields]
+
+
+def _writer(avro_type: Any) -> Callable[[Any], bytes]:
+    match avro_type:
+        case "string":
+            return _text
+        case "long" | {"type": "long"}:
+            return _long
+        case "double":
+            return struct.Struct("<d").pack
+        case "boolean":
+            return lambda value: b"\x01" if value else b"\x00"
+        case {"type": "enum", "symbols": symbols}:
+            return lambda value: _long(symbols.index(value))
+        case ["null", other]:
+            write = _writer(other)
+            return lambda value: _NULL if value is None else _PRESENT + write(value)
+    return _unwritable
+
+
+def _unwritable(value: Any) -> bytes:
+    raise TypeError(f"{type(value).__name__} needs the general writer")
 
 
 def _text(text: str) -> bytes:
     data = text.encode()
     return _long(len(data)) + data
-
-
-def _optional_long(number: int | None) -> bytes:
-    return _NULL if number is None else _PRESENT + _long(number)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -70,3 +77,10 @@ def _long(number: int) -> bytes:
         groups.append(bits & 0x7F | 0x80)
         bits >>= 7
     return bytes([*groups, bits])
+
+
+_TIME = Label._fields.index("time")
+_OFFER = _layout(schema(RecordType.OFFER)["fields"], Offer._fields)
+_LABEL_FIELDS = schema(RecordType.LABEL)["fields"]
+_LABEL_HEAD = _layout(list(takewhile(lambda f: f["name"] != "category", _LABEL_FIELDS)), Offer._fields)
+_LABEL_TAIL = _layout(_LABEL_FIELDS[len(_LABEL_HEAD) + 1 :], Label._fields)

@@ -4,14 +4,12 @@ import math
 from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 from uuid import UUID
 
 from stream_topcat.errors import Refused
 from stream_topcat.records import Offer
 from stream_topcat.settings.cluster import OfferField, SourceSettings
-
-Value = TypeVar("Value")
 
 _MILLISECONDS = {"s": 1_000, "ms": 1, "us": Decimal("1e-3"), "ns": Decimal("1e-6")}
 
@@ -49,7 +47,7 @@ class FieldMapping:
             raise Refused(f"no {name} at {self._paths[name]!r}; the record has {_outline(record)}")
         return _text(name, value) or default or ""
 
-    def _optional(self, record: Any, name: str, convert: Callable[[str, Any], Value]) -> Value:
+    def _optional[Value](self, record: Any, name: str, convert: Callable[[str, Any], Value]) -> Value:
         """A field that was not mapped, and merely shares a name with ours, costs no offer."""
         try:
             return convert(name, pick(record, self._paths[name]))
@@ -92,11 +90,11 @@ def pick(record: Any, path: str) -> Any:
     """The value at a dotted path through records, maps and arrays, or None. `a|b` takes the first set."""
     for alternative in path.split("|"):
         value = record
-        for step in alternative.split(".") if alternative else ():
-            if isinstance(value, list) and step.isdecimal():
-                value = value[int(step)] if int(step) < len(value) else None
+        for part in alternative.split(".") if alternative else ():
+            if isinstance(value, list) and part.isdecimal():
+                value = value[int(part)] if int(part) < len(value) else None
             else:
-                value = value.get(step) if isinstance(value, dict) else None
+                value = value.get(part) if isinstance(value, dict) else None
         if value is not None:
             return value
     return None

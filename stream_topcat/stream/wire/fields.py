@@ -27,8 +27,8 @@ from stream_topcat.records import (
 )
 from stream_topcat.stream.wire.schemas import RecordType
 
-Fields = dict[str, Any]
-Record = Offer | Prediction | ReviewTask | DeadLetter | Event
+type Fields = dict[str, Any]
+type Record = Offer | Prediction | ReviewTask | DeadLetter | Event
 
 _NO_LABEL = {"store": "", "offer_id": "", "title": "", "category": ""}
 

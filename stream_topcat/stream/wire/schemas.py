@@ -58,8 +58,8 @@ class WriterSchema:
         layout = _layout(self.definition)
         return next((kind for kind in RecordType if layout == _layout(own(kind).definition)), None)
 
-    def read(self, body: bytes, kind: RecordType | None = None) -> Any:
-        """The one value in `body`; with `kind`, as the fields of today's schema."""
+    def read(self, body: bytes) -> Any:
+        """The one value in `body`."""
         stream = io.BytesIO(body)
         try:
             holder: Any = fastavro.schemaless_reader(stream, self._parsed, handle_unicode_errors="replace")
@@ -68,7 +68,7 @@ class WriterSchema:
             raise Refused(f"the body does not fit its schema: {cause}") from None
         if extra := len(body) - stream.tell():
             raise Refused(f"the body does not fit its schema: {extra:,} bytes are left over")
-        return self.conformed(holder["body"], kind) if kind else holder["body"]
+        return holder["body"]
 
     def conformed(self, value: Any, kind: RecordType) -> dict[str, Any]:
         """Today's fields. Another version's are matched by name, given their defaults and checked."""

@@ -21,7 +21,7 @@ from stream_topcat.stream.wire.codec import MAX_URL_CHARS, Codec
 from stream_topcat.stream.wire.schemas import RecordType
 
 Integers = NDArray[np.int64]
-Rows = NDArray[np.integer] | NDArray[np.bool_]
+type Rows = NDArray[np.integer] | NDArray[np.bool_]
 
 FACTS = np.dtype(
     [

@@ -20,12 +20,9 @@ from stream_topcat.stream.replica.columnar.offers import (
     title_hashes,
 )
 from stream_topcat.stream.replica.decide import DELETED, EDITOR, OFFER_STATE, OfferStates
-from stream_topcat.stream.wire.codec import Codec, record_time
-from stream_topcat.stream.wire.framing import header
+from stream_topcat.stream.wire.codec import Codec
+from stream_topcat.stream.wire.envelope import SOURCE_TIME_HEADER, header, record_time
 from stream_topcat.stream.wire.schemas import RecordType
-
-SOURCE_TIME_HEADER = "topcat-updated-at"
-"""On a tombstone of the predictions topic: the source time of the delete, in decimal milliseconds."""
 
 _ID, _PATH, _LABEL = range(3)
 

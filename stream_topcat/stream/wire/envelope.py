@@ -1,0 +1,44 @@
+"""What a Kafka message holds besides its value: the key, the headers and the time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from confluent_kafka import Message
+
+from stream_topcat.errors import Refused
+
+type Headers = Sequence[tuple[str, Any]] | dict[str, Any] | None
+
+FORMAT_HEADER = "topcat-format"
+"""On an entry of the label log: the format that a reader must know."""
+SOURCE_TIME_HEADER = "topcat-updated-at"
+"""On a tombstone of the predictions topic: the source time of the delete, in decimal milliseconds."""
+KEY_SCHEMA_HEADER, VALUE_SCHEMA_HEADER = "__key_schema_id", "__value_schema_id"
+"""Where a producer may put the prefix of a key or a value, which is then a bare body."""
+
+
+def header(headers: Headers, name: str) -> bytes | None:
+    """The last header of that name."""
+    return dict(headers).get(name) if headers else None
+
+
+def record_time(message: Message) -> int:
+    return max(message.timestamp()[1], 0)
+
+
+def split_key(key: bytes) -> tuple[str, str]:
+    """The store and offer id: the reverse of `records.offer_key`."""
+    store, slash, offer_id = key_text(key).partition("/")
+    if not slash:
+        raise Refused(f"the key {store[:100]!r} is not store/offer_id")
+    return store.replace("%2F", "/").replace("%2f", "/").replace("%25", "%"), offer_id
+
+
+def key_text(key: bytes) -> str:
+    try:
+        text = key.decode()
+    except UnicodeDecodeError:
+        raise Refused("the key is not UTF-8 text") from None
+    if text.startswith("\0"):
+        raise Refused("the key looks like Avro; set the source's key_fields")
+    return text
