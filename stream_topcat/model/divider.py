@@ -57,7 +57,7 @@ class _Sparse(NamedTuple):
         _multiply(self.rows, self.columns, self.values, dense, product)
         return product
 
-    def transposed(self) -> "_Sparse":
+    def transposed(self) -> _Sparse:
         return _Sparse(self.columns, self.rows, self.values, (self.shape[1], self.shape[0]))
 
 

@@ -32,7 +32,7 @@ class Memory:
         self.work = new_work(len(self.state.columns))
 
     @classmethod
-    def empty(cls, recipe: Array) -> "Memory":
+    def empty(cls, recipe: Array) -> Memory:
         meter = np.zeros(1, METER)
         meter["weight"] = meter["unit"] = 1
         slots, cells, columns = np.zeros(1, SLOT), np.zeros(1, CELL), np.zeros(0, COLUMN)

@@ -237,7 +237,7 @@ class Model:
         storage.write(Path(path), header, self._memory)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Model":
+    def load(cls, path: str | os.PathLike[str]) -> Model:
         """Raises `TopcatError` if the file is missing, damaged or from a newer release."""
         header, memory = storage.read(Path(path))
         tree = Tree(memory, Taxonomy.restore(header["taxonomy"]), [Family(*f) for f in header["families"]])

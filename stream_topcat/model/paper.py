@@ -39,7 +39,7 @@ class PaperFormula:
             raise Refused(f"alpha must be at least 1, and the evidence is one of {', '.join(EVIDENCE)}")
 
     @classmethod
-    def named(cls, formula: Any) -> "PaperFormula | None":
+    def named(cls, formula: Any) -> PaperFormula | None:
         """Reads a model's `formula` option, or what `dump` made of it. None is the combiner."""
         match formula:
             case PaperFormula():

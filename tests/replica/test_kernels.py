@@ -177,7 +177,9 @@ def test_tasks_lead_with_the_answer_and_audits_carry_it(answered):
 
 def test_published_predictions_give_back_the_states_and_rubbish_is_left_out(answered):
     _, _, found, (states, _, _) = answered
-    records = list(map(Record, written(RecordType.PREDICTION, answered, np.arange(found.size)), found.keys))
+    records = list(
+        map(Record, written(RecordType.PREDICTION, answered, np.arange(found.size)), found.keys, strict=True)
+    )
     rubbish = [Record(b"{}", b"a/1"), Record(records[0].data[:-9], b"a/2"), Record(None, b"no slash")]
     (restored, restored_states), (deleted, _) = read_published(rubbish + records, CODEC)
     assert restored_states.tolist() == states.tolist()

@@ -48,7 +48,7 @@ def stream_status(settings: Settings, now: int) -> Iterator[Finding]:
     yield from guarded("dead letters", _dead_letters(settings, codec, now))
 
 
-def model_status(settings: Settings, learner: "Learner") -> Iterator[Finding]:
+def model_status(settings: Settings, learner: Learner) -> Iterator[Finding]:
     stats = learner.model.stats()
     size = f"{stats.labels:,} labels, {stats.categories:,} categories, {stats.bytes / 1e6:,.0f} MB"
     yield Finding(Level.OK, "model", f"version {learner.version:,}: {size}")

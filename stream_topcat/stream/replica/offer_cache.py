@@ -114,7 +114,7 @@ class OfferCache:
         keys = offers.keys.tolist()
         rows = [state + body + _NO_TIME for state, body in zip(_packed(after), offers.bodies, strict=True)]
         self._staged.update(zip(keys, rows, strict=True))
-        deque(map(self._batch.put, keys, rows), 0)
+        deque(map(self._batch.put, keys, rows, strict=True), 0)
         same = (before["title"] == after["title"]) & (is_waiting(before) == is_waiting(after))
         moved = ~(same & is_live(before) & is_live(after))
         for entry in _entries(offers, before, moved):
@@ -153,7 +153,7 @@ class OfferCache:
     def _rows(self, keys: Sequence[bytes]) -> list[bytes | None]:
         with self._guarded():
             rows = self._db.get(list(keys)) or []
-        return list(map(self._staged.get, keys, rows)) if self._staged else rows
+        return list(map(self._staged.get, keys, rows, strict=True)) if self._staged else rows
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -190,7 +190,7 @@ def _entries(offers: Offers, states: OfferStates, rows: Mask) -> Iterator[bytes]
         np.where(is_waiting(states)[rows], _WAITING, _SETTLED),
         states["title"][rows],
     )
-    return map(add, _packed(heads), offers.keys[rows])
+    return map(add, _packed(heads), offers.keys[rows], strict=True)
 
 
 @functools.cache

@@ -24,7 +24,7 @@ class Reach(NamedTuple):
     anywhere: bool
 
     @classmethod
-    def of(cls, applied: list[Folded]) -> "Reach":
+    def of(cls, applied: list[Folded]) -> Reach:
         """Looking up every title of a large import would cost more than checking every offer."""
         labels = [item.event for item in applied if isinstance(item.event, Label)]
         labels += [label for item in applied for label in item.outcome.retracted]

@@ -54,7 +54,7 @@ class Codec:
                 return self.prefix(RecordType.OFFER) + bulk.offer_body(record)
             if isinstance(record, Label):
                 return self.prefix(RecordType.LABEL) + bulk.label_body(record)
-        except (AttributeError, OverflowError, TypeError, ValueError, struct.error):
+        except AttributeError, OverflowError, TypeError, ValueError, struct.error:
             pass  # the general writer knows every type, and names a field at fault
         kind, values = fields.to_fields(record)
         return self.prefix(kind) + own(kind).write(values)

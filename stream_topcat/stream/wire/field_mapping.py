@@ -79,7 +79,7 @@ class FieldMapping:
             if isinstance(value, datetime):
                 return round(value.replace(tzinfo=value.tzinfo or UTC).timestamp() * 1000)
             time = int(Decimal(value) * _MILLISECONDS[self.settings.time_unit])  # type: ignore[operator]
-        except (ArithmeticError, TypeError, ValueError):
+        except ArithmeticError, TypeError, ValueError:
             time = None
         if time is None or time.bit_length() > 63:
             raise Refused(f"{name} is not a time: {str(value)[:100]!r}")

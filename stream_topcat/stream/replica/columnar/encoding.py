@@ -44,7 +44,7 @@ class Texts(NamedTuple):
     longest: int
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Texts":
+    def of(cls, texts: Sequence[str]) -> Texts:
         encoded = [text.encode() for text in texts]
         lengths = [0, *map(len, encoded)]
         return cls(np.frombuffer(bytearray().join(encoded), np.uint8), np.cumsum(lengths), max(lengths))

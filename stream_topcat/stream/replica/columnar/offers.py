@@ -51,12 +51,12 @@ class Offers(NamedTuple):
     def size(self) -> int:
         return len(self.facts)
 
-    def take(self, rows: Rows) -> "Offers":
+    def take(self, rows: Rows) -> Offers:
         if rows.dtype == bool and rows.all():
             return self
         return Offers(self.columns.take(rows), self.facts[rows], self.keys[rows], self.bodies[rows])
 
-    def latest(self) -> "Offers":
+    def latest(self) -> Offers:
         """One row for each key: the newest by source time, and of those the last."""
         if len(set(self.keys)) == self.size:
             return self
