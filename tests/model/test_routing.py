@@ -77,7 +77,7 @@ def test_a_mostly_unknown_title_is_auto_only_if_it_meets_the_target_by_itself(hi
     words = sorted({word for offer, _ in history for word in offer.title.split() if word.isalpha()})
     answers = model.predict(Offer(f"Zorvex Quibble {word}") for word in words)
     assert any(model.threshold < answer.confidence < 0.8 for answer in answers)
-    assert all(answer.confidence >= 0.8 for answer in answers if answer.status == "auto")
+    assert min(answer.confidence for answer in answers if answer.status == "auto") >= 0.8
 
 
 def test_one_label_for_a_new_category_wins_similar_offers_but_not_auto(model):
@@ -132,6 +132,7 @@ def test_one_unlucky_audit_does_not_stop_auto(model, unseen):
 
 def test_the_switch_stops_auto_and_allows_it_again(model, unseen):
     before = model.predict(offers_of(unseen))
+    assert any(answer.status == "auto" for answer in before)
     model.apply([AutoSwitch(False)])
     reasons = [answer.reason for answer in model.predict(offers_of(unseen))]
     assert reasons == [answer.reason or "auto_off" for answer in before]

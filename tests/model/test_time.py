@@ -49,10 +49,17 @@ def test_faded_cells_are_dropped_but_a_category_with_no_new_labels_keeps_its_own
 
 @pytest.mark.parametrize(("half_life", "larger"), [(50, "Phones"), (math.inf, "Fruit")])
 def test_new_labels_outweigh_old_ones_only_with_decay(half_life, larger):
-    model = Model(half_life_days=half_life)
+    """The paper's formula answers from the counts alone, where the combiner follows recent labels too."""
+    model = Model(half_life_days=half_life, formula="paper")
     model.apply(daily("apple", "Fruit", 200) + daily("apple", "Phones", 100, first_day=200))
     assert max(("Fruit", "Phones"), key=lambda category: mass(model, category)) == larger
-    assert model.predict([Offer("apple")])[0].category == "Phones" or half_life == math.inf
+    assert model.predict([Offer("apple")])[0].category == larger
+
+
+def test_the_default_formula_follows_a_word_whose_meaning_has_moved():
+    model = Model(half_life_days=50)
+    model.apply(daily("apple", "Fruit", 200) + daily("apple", "Phones", 100, first_day=200))
+    assert model.predict([Offer("apple")])[0].category == "Phones"
 
 
 def test_a_bulk_action_and_a_repeated_title_cannot_swamp_the_tables():

@@ -100,7 +100,9 @@ def test_the_end_of_a_category_reopens_its_answers_and_decisions(trained, change
     trained.publish(label(STRANGE, KETTLES))
     trained.publish(change)
     assert set(trained.review.table()) == {key(KETTLE), key(STRANGE)}
-    assert all(p.answer.category != KETTLES for p in trained.predictions.table().values())
+    answers = trained.predictions.table()
+    assert {key(KETTLE), key(STRANGE)} <= set(answers)
+    assert all(p.answer.category != KETTLES for p in answers.values())
 
 
 def test_the_queue_drains_as_the_model_learns_and_then_the_sweep_writes_nothing(stage):
