@@ -10,7 +10,7 @@ ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 WANTED = --constraint constraints.txt --editable '.[$(EXTRAS)]'
 INSTALL = $(BIN)/uv pip install --python $(BIN)/python --quiet $(WANTED) || $(BIN)/python -m pip install $(WANTED)
 
-.PHONY: demo test lint docs benchmarks set-up kafka kernels browser clean
+.PHONY: demo test interop lint docs benchmarks set-up kafka kernels browser clean
 
 demo: $(VENV)/.local
 	@$(BIN)/stream-topcat demo $(ARGS)
@@ -18,6 +18,9 @@ demo: $(VENV)/.local
 test:
 	@$(MAKE) --no-print-directory --jobs set-up
 	$(ONE_THREAD) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+interop: kafka
+	$(ONE_THREAD) $(BIN)/pytest tests/interop $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
