@@ -124,5 +124,5 @@ def test_a_reader_stops_when_its_topic_is_made_again(settings, log):
         Cluster(settings).create([NewTopic(log, 1, 1)])
         with pytest.raises(Gap, match="made again"):
             reader.mark_end()
-        with pytest.raises(Gap, match="no longer has"):
+        with pytest.raises(Gap, match=r"no longer has|made again"):
             wait_until(reader.poll)

@@ -5,6 +5,7 @@ Later layers win: our defaults, the caller's `defaults`, the user's `kafka`, the
 
 import logging
 import re
+import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -46,6 +47,11 @@ def admin(settings: Settings, own: Config | None = None) -> AdminClient:
     """Its logs are at debug level, since whoever asks it a question reports the failure."""
     own = {"logger": _Log(settings, quiet=True), "enable.idempotence": False, **(own or {})}
     return _client(AdminClient, settings, {}, own)
+
+
+def discard(consumer: Consumer) -> None:
+    """Close a consumer without waiting: one that is stuck may take long over it."""
+    threading.Thread(target=consumer.close, name="closing-consumer", daemon=True).start()
 
 
 def without_secrets(text: str, settings: Settings) -> str:

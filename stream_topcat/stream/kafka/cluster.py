@@ -3,7 +3,7 @@
 import functools
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ _SILENT = (
     KafkaError._ALL_BROKERS_DOWN,
 )
 _RETRY_SECONDS = 0.1
+_FOR_EVER_MS = 1 << 62
 
 
 class TopicInfo(NamedTuple):
@@ -88,6 +89,11 @@ class Cluster:
 
         return self._ask(f"read the settings of {name}", describe)
 
+    def tombstone_ms(self, name: str) -> int:
+        """How long a compacted topic keeps a tombstone. Redpanda says -1, or nothing, to mean for ever."""
+        kept = int(self.configs(name).get("delete.retention.ms") or -1)
+        return kept if kept >= 0 else _FOR_EVER_MS
+
     def create(self, topics: list[NewTopic]) -> None:
         """Returns once they can be used. One that someone else has just created is no error."""
 
@@ -105,6 +111,12 @@ class Cluster:
     def end_offsets(self, topic: str) -> dict[int, int]:
         """The ends, with open transactions included: one of those can hide later committed records."""
         return self._offsets(topic, OffsetSpec.latest(), self.topic(topic).partitions)
+
+    def ends(
+        self, places: Collection[tuple[str, int]], committed_only: bool = False
+    ) -> dict[tuple[str, int], int]:
+        """The ends of these topics' partitions. With `committed_only`, an open transaction counts as one."""
+        return self._list_offsets(places, OffsetSpec.latest(), committed_only)
 
     def committed(self, group: str, topic: str) -> dict[int, int]:
         """The group's offsets, for the partitions that have one."""
@@ -129,15 +141,21 @@ class Cluster:
         return self._ask(f"describe the group {group}", count)
 
     def _offsets(self, topic: str, spec: OffsetSpec, partitions: int) -> dict[int, int]:
-        def fetch(timeout: float) -> dict[int, int]:
-            futures = self._admin.list_offsets(
-                {TopicPartition(topic, partition): spec for partition in range(partitions)},
-                isolation_level=IsolationLevel.READ_UNCOMMITTED,
-                request_timeout=timeout,
-            )
-            return {asked.partition: self._result(future).offset for asked, future in futures.items()}
+        found = self._list_offsets([(topic, partition) for partition in range(partitions)], spec)
+        return {partition: offset for (_, partition), offset in found.items()}
 
-        return self._ask(f"read the offsets of {topic}", fetch)
+    def _list_offsets(
+        self, places: Collection[tuple[str, int]], spec: OffsetSpec, committed_only: bool = False
+    ) -> dict[tuple[str, int], int]:
+        level = IsolationLevel.READ_COMMITTED if committed_only else IsolationLevel.READ_UNCOMMITTED
+
+        def fetch(timeout: float) -> dict[tuple[str, int], int]:
+            request = {TopicPartition(*place): spec for place in places}
+            futures = self._admin.list_offsets(request, isolation_level=level, request_timeout=timeout)
+            return {(at.topic, at.partition): self._result(future).offset for at, future in futures.items()}
+
+        topics = ", ".join(sorted({topic for topic, _ in places}))
+        return self._ask(f"read the offsets of {topics}", fetch) if places else {}
 
     def _ask[Result](self, doing: str, question: Callable[[float], Result]) -> Result:
         deadline = time.monotonic() + self._settings.timeout_seconds
@@ -154,10 +172,12 @@ class Cluster:
             failure = fault(doing, error)
             if not isinstance(failure, Unavailable) and error.code() not in NOT_YET:
                 raise failure
-            if time.monotonic() >= deadline:
-                raise self._unreachable() if error.code() in _SILENT else failure
+            if error.code() in _SILENT:
+                failure = self._unreachable()
             time.sleep(_RETRY_SECONDS)
-            self._admin = self._connect()  # the old client would go on answering from its cache
+            self._admin = self._connect()  # the old client would keep its cache, and old addresses
+            if time.monotonic() >= deadline:
+                raise failure
 
     def _result(self, future: Future[Any], harmless: int | None = None) -> Any:
         """Waits, but not for the timeout if we have never been let in. A harmless error gives None."""

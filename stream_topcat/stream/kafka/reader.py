@@ -1,9 +1,9 @@
 """Follows a topic's committed records, outside any consumer group."""
 
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
+import structlog
 from confluent_kafka import KafkaError, Message, TopicPartition
 
 from stream_topcat.errors import TopcatError
@@ -11,9 +11,11 @@ from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import NOT_YET, Gap, Unavailable, explained, fault
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.progress import ProgressMonitor, topic_change
 
-_STALL_SECONDS = 90
-"""Longer than Kafka lets a transaction stay open by default."""
+log = structlog.get_logger()
+
+_PATIENCE_SECONDS = 3
 _OUT_OF_RANGE = (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE)
 _OWN = {"enable.partition.eof": True, "auto.offset.reset": "error"}
 _DEFAULTS = {"queued.max.messages.kbytes": 16 << 10}
@@ -39,22 +41,26 @@ class Reader:
     """Reads the partitions in `offsets` from there, or from their start for None; by default, all of them.
 
     It raises `Gap` rather than skip a record. `offsets` then always holds the next offset of each partition.
+    If it falls behind and stops moving, it reconnects by itself, and `stuck` says so if that does not help.
     """
 
     def __init__(
         self, settings: Settings, topic: str, offsets: Mapping[int, int | None] | None = None
     ) -> None:
         self.topic = topic
-        self._timeout = settings.timeout_seconds
+        self._settings = settings
         self._cluster = Cluster(settings)
-        self.topic_id = self._cluster.topic(topic).id
+        self._info = self._cluster.topic(topic)
+        self.topic_id = self._info.id
         starts = self._cluster.start_offsets(topic)
         wanted = starts if offsets is None else offsets
         self.offsets = {p: starts[p] if offset is None else offset for p, offset in wanted.items()}
         self.mark_end()
         self._check_range(starts)
-        self._consumer = clients.consumer(settings, _OWN, _DEFAULTS)
-        self._seek()
+        self._fetched_lag = 0
+        self._connect()
+        self._monitor = ProgressMonitor(settings, {topic: self._info}, _PATIENCE_SECONDS)
+        self._note_progress()
 
     def __enter__(self) -> Self:
         return self
@@ -63,11 +69,13 @@ class Reader:
         self.close()
 
     def close(self) -> None:
+        self._monitor.close()
         self._consumer.close()
 
     def mark_end(self) -> None:
         """`caught_up` turns true once everything written before this call has been read."""
-        self._check_topic()
+        if change := topic_change(self.topic, self._info, self._cluster.topic(self.topic)):
+            raise Gap(change)
         self.ends = self._cluster.end_offsets(self.topic)
 
     @property
@@ -76,11 +84,21 @@ class Reader:
 
     @property
     def lag(self) -> int:
-        """Offsets left to read, as of the last fetch. It asks the broker nothing."""
-        return sum(max(self._last_end(partition) - offset, 0) for partition, offset in self.offsets.items())
+        """Offsets left to read, also while nobody polls. It does not block, and any thread may ask."""
+        marked = sum(max(self.ends[partition] - offset, 0) for partition, offset in self.offsets.items())
+        return max(marked, self._fetched_lag, self._monitor.lag)
+
+    @property
+    def stuck(self) -> str:
+        """Why it does not follow the topic, or nothing if it does. Any thread may ask.
+
+        Kafka is away, the topic has changed, or it has been behind without moving for a quarter of a minute.
+        """
+        return self._monitor.stuck
 
     def poll(self, limit: int = 2_000, timeout: float = 0.1) -> list[Message]:
         """Up to `limit` records, as soon as there is one."""
+        self._monitor.check_topics()
         with explained(f"read {self.topic}"):
             batch: list[Any] = self._consumer.consume(limit, 0)
             if not batch and timeout and (first := self._consumer.poll(timeout)) is not None:
@@ -95,28 +113,35 @@ class Reader:
             elif failure := self._failure(error):
                 self._seek()  # the batch is dropped, so a caller that tries again must get it again
                 raise failure
-        self.offsets.update(offsets)
+        if offsets:
+            self.offsets.update(offsets)
+            self._note_progress()
+        if len(batch) < limit and (reason := self._monitor.reason_to_reconnect()):
+            log.warning("reconnecting to Kafka", topic=self.topic, reason=reason)
+            clients.discard(self._consumer)
+            self._connect()
         return records
 
     def drain(self) -> Iterator[list[Message]]:
-        """Batches, until caught up."""
-        moved_at = asked_at = time.monotonic()
+        """Batches, until caught up. Raises `Unavailable` if it gets stuck."""
         while not self.caught_up:
             before = dict(self.offsets)
             if batch := self.poll():
                 yield batch
-            now = time.monotonic()
-            if self.offsets != before:
-                moved_at = asked_at = now
-            elif now - moved_at > _STALL_SECONDS:
-                raise Unavailable(f"cannot read {self.topic} to its end: a transaction may be stuck open")
-            elif now - asked_at > self._timeout:
-                self._check_topic()
-                asked_at = now
+            elif self.offsets == before and (reason := self.stuck):
+                raise Unavailable(reason)
 
-    def _last_end(self, partition: int) -> int:
-        marks = self._consumer.get_watermark_offsets(TopicPartition(self.topic, partition), cached=True)
-        return max(marks[1], self.ends[partition])
+    def _note_progress(self) -> None:
+        positions = {(self.topic, partition): offset for partition, offset in self.offsets.items()}
+        self._monitor.report(positions)
+        self._fetched_lag = sum(
+            max(self._consumer.get_watermark_offsets(TopicPartition(*at), cached=True)[1] - offset, 0)
+            for at, offset in positions.items()
+        )
+
+    def _connect(self) -> None:
+        self._consumer = clients.consumer(self._settings, _OWN, _DEFAULTS)
+        self._seek()
 
     def _seek(self) -> None:
         self._consumer.assign([TopicPartition(self.topic, p, offset) for p, offset in self.offsets.items()])
@@ -127,11 +152,6 @@ class Reader:
             return Gap(f"{self.topic} no longer has the next records to read: {error.str()}")
         failure = fault(f"read {self.topic}", error)
         return None if isinstance(failure, Unavailable) or error.code() in NOT_YET else failure
-
-    def _check_topic(self) -> None:
-        """Raises if the broker or the topic has gone."""
-        if self._cluster.topic(self.topic).id != self.topic_id:
-            raise Gap(f"the topic {self.topic} has been deleted and made again")
 
     def _check_range(self, starts: dict[int, int]) -> None:
         for partition, offset in self.offsets.items():

@@ -63,7 +63,7 @@ def _context(settings: Settings, folder: Path, learner: Learner) -> ReplicaConte
     cluster, codec, predictions = Cluster(settings), Codec(settings), settings.topics.predictions
     for kind in (RecordType.OFFER, RecordType.PREDICTION, RecordType.REVIEW_TASK, RecordType.DEAD_LETTER):
         codec.prefix(kind)  # registered now, so that writing never waits for the registry
-    tombstone_ms = int(cluster.configs(predictions)["delete.retention.ms"])
+    tombstone_ms = cluster.tombstone_ms(predictions)
     classifier = Classifier(learner.model, settings.audit_rate)
     return ReplicaContext(
         settings, folder, cluster, codec, learner, classifier, cluster.topic(predictions), tombstone_ms
