@@ -21,7 +21,6 @@ from pathlib import Path
 import click
 import numpy as np
 import psutil
-import requests
 
 from stream_topcat.local.broker import Broker
 from stream_topcat.local.services import start_command
@@ -44,7 +43,7 @@ from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 from stream_topcat.stream.kafka.topics import ensure_topics
 from stream_topcat.taxonomy import leaf_name, parent_path
-from tests.support.desk import wait_for_desk
+from tests.support.desk import signed_in, wait_for_desk
 
 LABELS_PER_CATEGORY = 5
 REWRITES_PER_SECOND = 1_000
@@ -88,10 +87,8 @@ def rewriting(publisher, records):
 
 
 class Editor:
-    def __init__(self, url):
-        self._url, self._session = url, requests.Session()
-        self._session.headers["Origin"] = url
-        self._session.post(f"{url}/sign-in", {"name": "editor-1"})
+    def __init__(self, url, token):
+        self._url, self._session = url, signed_in(url, token, "editor-1")
         self.seconds = defaultdict(list)
 
     def ask(self, name, route, body=None, **arguments):
@@ -128,8 +125,8 @@ class Editor:
         self.ask("Dashboard", "/dashboard")
 
 
-def time_pages(url, offers, paths, rounds):
-    editor = Editor(url)
+def time_pages(link, offers, paths, rounds):
+    editor = Editor(*link)
     for _ in range(rounds):
         editor.visit_everything(random.choice(offers), random.choice(paths))
     return {name: np.percentile(seconds, [50, 95]) * 1000 for name, seconds in editor.seconds.items()}
@@ -139,10 +136,10 @@ def time_pages(url, offers, paths, rounds):
 def started_desk(settings, what):
     start, desk = time.perf_counter(), start_command(settings, settings.state_dir / "desk.log", "desk")
     try:
-        url, process = wait_for_desk(desk), psutil.Process(desk.pid)
+        link, process = wait_for_desk(desk), psutil.Process(desk.pid)
         cost = f"{sum(process.cpu_times()[:2]):.1f} s of CPU, {process.memory_info().rss / 1e6:.0f} MB"
         print(f"{what}: ready in {time.perf_counter() - start:.1f} s ({cost})", flush=True)
-        yield url
+        yield link
     finally:
         desk.stop()
 
@@ -153,13 +150,13 @@ def measure(settings, tasks, categories, rounds, *, busy_too):
     synthetic, size = SyntheticOffers(categories), f"{tasks:,} tasks, {categories:,} categories"
     with Publisher(settings) as publisher:
         offers, records = fill(settings, publisher, synthetic, tasks)
-        with started_desk(settings, f"{size}, no cache") as url:
-            yield size, time_pages(url, offers, synthetic.paths, rounds)
+        with started_desk(settings, f"{size}, no cache") as link:
+            yield size, time_pages(link, offers, synthetic.paths, rounds)
             if busy_too:
                 with rewriting(publisher, records):
                     yield (
                         f"and {REWRITES_PER_SECOND:,} rewritten a second",
-                        time_pages(url, offers, synthetic.paths, rounds),
+                        time_pages(link, offers, synthetic.paths, rounds),
                     )
         with started_desk(settings, f"{size}, from the cache"):
             pass

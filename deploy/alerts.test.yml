@@ -45,6 +45,17 @@ tests:
           - {labels: '{alertname="TopcatPrecisionLow"}', value: 1}
           - {labels: '{alertname="TopcatUnstable"}', value: 1}
 
+  - name: a stuck desk raises its alert
+    interval: 1m
+    input_series:
+      - {series: topcat_ready, values: 1x10}
+      - {series: topcat_desk_stuck, values: 1x10}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="TopcatDeskBehind"}', value: 1}
+
   - name: slow changes raise their alerts
     interval: 5m
     input_series:

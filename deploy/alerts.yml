@@ -42,6 +42,14 @@ groups:
           summary: "{{ $labels.instance }} cannot read the next label, so editors' work has no effect."
           runbook: docs/operations.md#topcatlearnerstalled
 
+      - alert: TopcatDeskBehind
+        expr: topcat_desk_stuck == 1 or topcat_desk_kafka_reachable == 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: The desk is not following the topics, so editors see old tasks or cannot save.
+          runbook: docs/operations.md#topcatdeskbehind
+
       - alert: TopcatLabelsBehind
         expr: topcat_label_lag > 1000 and topcat_learner_stalled == 0
         for: 15m

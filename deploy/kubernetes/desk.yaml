@@ -12,6 +12,9 @@ spec:
   template:
     metadata:
       labels: *labels
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "8400"
     spec:
       enableServiceLinks: false  # they would set TOPCAT_DESK_PORT to an address
       automountServiceAccountToken: false

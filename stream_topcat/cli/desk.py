@@ -16,4 +16,4 @@ def desk(settings: Settings) -> None:
     """Serve the editors' desk: review, audits, search, taxonomy and a dashboard."""
     from stream_topcat.desk.server import serve
 
-    serve(settings)
+    serve(settings, lambda link: click.echo(f"To sign in, open {link}"))

@@ -1,5 +1,6 @@
 """The desk's view of the topics: its cache, its own model and the queue, kept up to date."""
 
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -35,6 +36,10 @@ CONFIRM_SECONDS = 3.0
 log = structlog.get_logger()
 
 
+class CacheLost(Exception):
+    """The cache was deleted under a running desk. A new `LiveView` builds it again."""
+
+
 class LiveView:
     """One thread calls `run`. Any other may read the parts and call `model` and `wait_for`."""
 
@@ -59,11 +64,20 @@ class LiveView:
         self.dealer = Dealer(self.tasks, settings.desk_audit_share)
         self.tree = CategoryTree(self._learner.model.taxonomy)
         self.auto_enabled = self._learner.model.auto_enabled
-        self.ready = False
+        self._opened, self._turned_at = False, time.monotonic()
+        self.lag = sum(source.lag for source in self._sources)
 
     @property
-    def lag(self) -> int:
-        return sum(source.lag for source in self._sources)
+    def ready(self) -> bool:
+        return self._opened and self._db.exists
+
+    @property
+    def stuck(self) -> str:
+        """Why the desk is behind and not moving, if it is."""
+        silence = time.monotonic() - self._turned_at
+        if self._opened and silence > self._settings.max_poll_seconds:
+            return f"its reading of the topics has stood still for {silence:.0f} s"
+        return ""
 
     @property
     def stalled(self) -> str:
@@ -72,13 +86,19 @@ class LiveView:
 
     def run(self, stop: threading.Event) -> None:
         try:
-            while not stop.is_set():
+            while not stop.is_set() and self._db.exists:
                 if not self._take_in():
                     stop.wait(IDLE_SECONDS)
-            with self._model_lock:
-                self._learner.save()
+        except sqlite3.DatabaseError:
+            if self._db.exists:
+                raise
         finally:
+            self._opened = False
             self._db.close()
+        if not self._db.exists:
+            raise CacheLost("it has been deleted")
+        with self._model_lock:
+            self._learner.save()
 
     def _take_in(self) -> bool:
         """Take in one batch of each topic. False if there was nothing."""
@@ -88,9 +108,10 @@ class LiveView:
             cards |= self.tasks.store(self._review.changes(), self._decided)
             self.listings.store(self._predictions.changes())
             self._note_positions(moved := self._positions() != before)
-        if self.ready and cards:
+        self.lag, self._turned_at = sum(source.lag for source in self._sources), time.monotonic()
+        if self._opened and cards:
             self.dealer.refresh(cards)
-        elif not self.ready and all(source.caught_up for source in self._sources):
+        elif not self._opened and all(source.caught_up for source in self._sources):
             self._open()
         with self._progress:
             self._version = self._learner.version
@@ -100,9 +121,9 @@ class LiveView:
         return moved
 
     @contextmanager
-    def model(self) -> Iterator[Model | None]:
+    def model(self, wait_seconds: float = MODEL_WAIT_SECONDS) -> Iterator[Model | None]:
         """The model for this thread alone, or None while it is busy."""
-        held = self._model_lock.acquire(timeout=MODEL_WAIT_SECONDS)
+        held = self._model_lock.acquire(timeout=wait_seconds)
         try:
             yield self._learner.model if held else None
         finally:
@@ -192,5 +213,5 @@ class LiveView:
             model.explain(Offer("warm"))  # loads the kernels before an editor waits for them
         self.dealer.refresh()
         self.tree.search("", 1)
-        self.ready = True
+        self._opened = True
         log.info("ready", open_tasks=self.tasks.count())

@@ -3,10 +3,11 @@
 import re
 import threading
 from contextlib import ExitStack, contextmanager
+from urllib.parse import urljoin
 
 import pytest
 
-from stream_topcat.desk.server import open_desk
+from stream_topcat.desk.service import Desk
 from stream_topcat.desk.web.app import create_app
 from stream_topcat.stream.kafka.publisher import Publisher
 from stream_topcat.stream.kafka.topics import ensure_topics
@@ -19,8 +20,9 @@ class Editor:
     """Signed in, and calling what the pages' scripts call."""
 
     def __init__(self, app, name):
-        self.client = app.test_client()
-        self.client.post("/sign-in", data={"name": name}, headers=ORIGIN)
+        self.client, self.desk = app.test_client(), app.extensions["desk"]
+        form = {"name": name, "token": self.desk.access.sign_ins.token}
+        self.client.post("/sign-in", data=form, headers=ORIGIN)
 
     def call(self, name, status=200, **body):
         response = self.client.post(f"/api/{name}", json=body, headers=ORIGIN)
@@ -34,7 +36,9 @@ class Editor:
 
     def page(self, path, /, **arguments):
         """The page's visible text."""
-        response = self.client.get(path, query_string=arguments, follow_redirects=True)
+        response = self.client.get(path, query_string=arguments)
+        if response.location:  # the test client does not resolve a relative one
+            response = self.client.get(urljoin(path, response.location))
         assert response.status_code == 200, response.text
         return " ".join(re.sub(r"<[^>]*>", " ", response.text).split())
 
@@ -57,9 +61,9 @@ def running_desk(settings):
 
     @contextmanager
     def run():
-        with open_desk(settings) as desk:
+        with Desk(settings) as desk:
             stop, app = threading.Event(), create_app(desk)
-            thread = threading.Thread(target=desk.view.run, args=(stop,))
+            thread = threading.Thread(target=desk.run, args=(stop,))
             thread.start()
             try:
                 wait_until(lambda: desk.view.ready or not thread.is_alive(), "the desk", timeout=240)

@@ -12,7 +12,7 @@ from tests.support import wait_until
 from tests.support.desk import Site, open_browser
 
 pytestmark = pytest.mark.timeout(600)
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 PAGES = ["/", "/batch", "/catalogue", "/history", "/taxonomy", "/dashboard"]
 
@@ -45,7 +45,7 @@ def sign_in(site, browser):
         pages.append(page := browser.new_page(base_url=site.url))
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.goto("/sign-in")
+        page.goto(f"/sign-in?token={site.token}")
         page.get_by_label("Your name").fill(name)
         page.keyboard.press("Enter")
         page.wait_for_url("/")
@@ -61,6 +61,12 @@ def sign_in(site, browser):
 
 def title_on(page):
     return page.locator(".card .title")
+
+
+def press(page, key):
+    """As a person does: once the card or batch has been in view for a moment."""
+    expect(page.locator("[aria-disabled]")).to_have_count(0)
+    page.keyboard.press(key)
 
 
 def search_for(page, text):
@@ -82,7 +88,7 @@ def test_labels_by_keyboard_reach_predictions_and_similar_tasks_leave_the_queue(
     while len(labelled) < 4 and others_wait():
         labelled.append(title_on(page).inner_text())
         expect(page.locator(".settles")).to_have_text("Settles 2 offers")
-        page.keyboard.press("/")
+        press(page, "/")
         search_for(page, path)
         expect(page.locator("#decisions")).to_have_text(str(len(labelled)))
     wait_until(lambda: not site.open_tasks(), lambda: f"an empty queue: {site.open_tasks()}")
@@ -99,21 +105,21 @@ def test_a_card_whose_task_closes_says_so_and_is_not_swapped_under_the_editors_h
     expect(title_on(page)).to_have_text(offer.title)
     site.delist_all()
     expect(page.get_by_text("has just left the queue")).to_be_visible()
-    page.keyboard.press("s")
-    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    press(page, "s")
+    expect(page.get_by_text("No offers yet")).to_be_visible()
 
 
 def test_undo_brings_the_card_back_and_reopens_the_offer(site, sign_in):
     [offer] = site.send_to_review(["Plimbo Snark"], "shop-a")
     page = sign_in()
     expect(title_on(page)).to_have_text(offer.title)
-    page.keyboard.press("n")
+    press(page, "n")
     wait_until(lambda: site.prediction(offer).verdict == Verdict.NOT_A_PRODUCT)
     page.keyboard.press("u")
     expect(title_on(page)).to_have_text(offer.title)
     wait_until(lambda: site.answer(offer).status == Status.REVIEW and site.open_tasks())
     assert site.events(Retraction)[-1].label_id == site.events(Label)[-1].id
-    page.keyboard.press("m")
+    press(page, "m")
     wait_until(lambda: site.prediction(offer).verdict == Verdict.CATEGORY_MISSING)
 
 
@@ -124,11 +130,11 @@ def test_enter_accepts_a_digit_chooses_and_s_skips(site, sign_in):
         expect(page.locator(".clue.word").first).to_be_visible()
         offer = offers.pop(title_on(page).inner_text())
         category = page.locator("[data-category]").nth(place).get_attribute("data-category")
-        page.keyboard.press(key)
+        press(page, key)
         wait_until(lambda: site.decided(offer) == category)  # noqa: B023
     [last] = offers
     expect(title_on(page)).to_have_text(last)
-    page.keyboard.press("s")
+    press(page, "s")
     page.get_by_role("button", name="Show 1 skipped card").click()
     expect(title_on(page)).to_have_text(last)
 
@@ -142,7 +148,7 @@ def test_two_editors_at_once_never_get_the_same_task(site, sign_in):
             for title in title_on(page).all_inner_texts():
                 assert title not in seen
                 seen[title] = name
-                page.keyboard.press("n")
+                press(page, "n")
         return len(seen) == len(offers)
 
     for page in pages.values():
@@ -166,7 +172,7 @@ def test_a_save_that_kafka_refuses_is_shown_and_counts_only_once_it_succeeds(sit
     expect(title_on(page)).to_have_text(offer.title)
     limit_labels("100")
     try:
-        page.keyboard.press("n")
+        press(page, "n")
         expect(page.get_by_role("alert")).to_contain_text("Not saved: “Wumpus Glint”")
         expect(page.locator("#decisions")).to_have_text("0")
     finally:
@@ -186,7 +192,7 @@ def test_a_batch_is_confirmed_without_the_unticked_and_undone_as_one(site, sign_
     def decided():
         return {o.title for o in offers if site.decided(o) == category}
 
-    page.keyboard.press("x")
+    press(page, "x")
     page.keyboard.press("Enter")
     wait_until(lambda: decided() == set(right))
     assert wrong not in right
@@ -202,7 +208,7 @@ def test_a_confident_mistake_is_found_and_fixed_and_another_editor_undoes_that(s
     before = site.answer(offer)
     other = next(path for path in site.paths if path != before.category)
     page = sign_in("editor-3", "/catalogue")
-    page.keyboard.press("/")
+    press(page, "/")
     page.keyboard.type(offer.title.upper())
     expect(page.locator("#results .title")).to_have_text([offer.title])
     page.keyboard.press("Enter")
@@ -222,7 +228,7 @@ def test_a_split_is_previewed_and_sends_the_categorys_offers_to_review(site, sig
     path = site.paths[-1]
     offers = site.send_sure(5, path)
     page = sign_in(path="/taxonomy")
-    page.keyboard.press("/")
+    press(page, "/")
     search_for(page, path)
     page.get_by_role("link", name="Split").click()
     page.get_by_label("The categories that replace it").fill("Plain Ones\nFancy Ones")
@@ -236,7 +242,7 @@ def test_a_split_is_previewed_and_sends_the_categorys_offers_to_review(site, sig
     page.goto("/")
     expect(page.locator(".why")).to_have_text("Its category was split")
     offer = next(offer for offer in offers if offer.title == title_on(page).inner_text())
-    page.keyboard.press("/")
+    press(page, "/")
     search_for(page, "fancy ones")
     wait_until(lambda: site.answer(offer).path.endswith("> Fancy Ones"))
 
@@ -248,7 +254,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(site, sign_in):
     page.set_viewport_size({"width": 360, "height": 740})
     expect(title_on(page)).to_contain_text(markup)
     assert page.locator(".card a").count() == 0
-    page.keyboard.press("/")
+    press(page, "/")
     page.keyboard.type("<img src=x onerror=alert(2)")
     page.get_by_role("button", name=re.compile("^Add “<img")).click()
     expect(page.locator("#recent .saved")).to_contain_text(markup)

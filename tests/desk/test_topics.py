@@ -217,7 +217,8 @@ def test_nothing_is_shown_or_changed_without_a_name_or_from_another_site(sign_in
     assert "default-src 'none'" in client.get("/").headers["Content-Security-Policy"]
     assert client.get("/", headers={"Host": "other.example"}).status_code == 403
     assert client.post("/api/deal", headers={"Origin": "http://other.example"}).status_code == 403
+    assert client.post("/api/deal", headers={"Origin": "http://localhost"}).status_code == 415
     client.post("/sign-out", headers={"Origin": "http://localhost"})
-    assert client.get("/history").location == "/sign-in"
+    assert client.get("/history").location == "./sign-in"
     assert client.get("/api/categories").status_code == 401
     assert client.get("/readyz", headers={"Host": "192.0.2.7"}).status_code == 200

@@ -89,6 +89,7 @@ def test_every_metric_named_exists(path):
     importlib.import_module("stream_topcat.stream.replica.metrics")
     endings = {"counter": ["_total"], "histogram": ["", "_bucket", "_count", "_sum"]}
     served = {m.name + ending for m in REGISTRY.collect() for ending in endings.get(m.type, [""])}
+    served |= set(importlib.import_module("stream_topcat.desk.health").METRICS)
     assert set(re.findall(r"\btopcat_[a-z_]*[a-z]\b", code(path))) <= served
 
 

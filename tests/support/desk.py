@@ -30,14 +30,21 @@ def open_browser():
 
 
 def wait_for_desk(child):
-    """The address of a desk that was started with port 0, once it has caught up."""
+    """The address and the token in the link that a desk prints, once it has caught up."""
 
-    def address():
+    def link():
         assert child.poll() is None, child.last_words()
-        found = re.search(r"http://127\.0\.0\.1:\d+", child.output())
-        return found and requests.get(f"{found[0]}/readyz", timeout=60).ok and found[0]
+        found = re.search(r"(http://127\.0\.0\.1:\d+)/sign-in\?token=(\S+)", child.output())
+        return found and requests.get(f"{found[1]}/readyz", timeout=60).ok and found.groups()
 
-    return wait_until(address, child.last_words, timeout=400, interval=0.2)
+    return wait_until(link, child.last_words, timeout=400, interval=0.2)
+
+
+def signed_in(url, token, name):
+    session = requests.Session()
+    session.headers["Origin"] = url
+    session.post(f"{url}/sign-in", {"name": name, "token": token}).raise_for_status()
+    return session
 
 
 class Site(ExitStack):
@@ -55,7 +62,7 @@ class Site(ExitStack):
         history = self._synthetic.labelled(HISTORY)
         self._publisher.publish(Label(offer, path, source=Source.IMPORT) for offer, path in history)
         self._start("run")
-        self.url = wait_for_desk(self._start("desk"))
+        self.url, self.token = wait_for_desk(self._start("desk"))
         return self
 
     def send(self, offers):
@@ -124,8 +131,7 @@ class Site(ExitStack):
         self._await_desk()
 
     def _await_desk(self):
-        with requests.Session() as session:
-            session.post(f"{self.url}/sign-in", {"name": "watcher"}, headers={"Origin": self.url})
+        with signed_in(self.url, self.token, "watcher") as session:
 
             def current():
                 text = re.sub(r"\s*<[^>]*>\s*", " ", session.get(f"{self.url}/dashboard").text)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,16 +13,26 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 """Tests against a JSON list, which may be longer than SQLite's limit on parameters."""
 
 
+def where_given(conditions: Mapping[str, Any]) -> tuple[str, list[Any]]:
+    """A WHERE clause of the conditions whose value is not empty, and those values."""
+    given = {condition: value for condition, value in conditions.items() if value}
+    return " AND ".join(given) or "true", list(given.values())
+
+
 class Database:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._local = threading.local()
 
     @property
+    def exists(self) -> bool:
+        return self._path.exists()
+
+    @property
     def connection(self) -> sqlite3.Connection:
         """This thread's connection. As a context manager, it is a transaction."""
         if not hasattr(self._local, "connection"):
-            self._local.connection = sqlite3.connect(self._path)
+            self._local.connection = sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=rw", uri=True)
             self._local.connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000")
         return self._local.connection
 
@@ -61,6 +71,7 @@ class Database:
         self.close()
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+        self._path.touch(0o600)  # SQLite gives its other two files the same mode
         with self.connection as connection:
             connection.executescript(f"PRAGMA journal_mode = WAL; {SCHEMA}")
             self.set_note("schema", SCHEMA)

@@ -7,16 +7,19 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
-from stream_topcat.desk.cache.database import AMONG, Database
-from stream_topcat.desk.titles import full_text_query, words
+from stream_topcat.desk.cache.database import AMONG, Database, where_given
+from stream_topcat.desk.titles import full_text_query, short_hash, words
 from stream_topcat.records import Offer, Prediction, Verdict, offer_key
 
 HOUR = 3_600_000
 TALLIES = ("store", "category", "hour")
 
+COUNTED = 1_000
+"""A search that the tallies cannot answer is counted only so far, to stay quick."""
+
 _NARROW = 10_000
 _OFFER = TypeAdapter(Offer)
-_LISTING = "SELECT id, offer, category, state, confidence FROM"
+_LISTING = "id, offer, category, state, confidence, label_id"
 
 
 class Listing(NamedTuple):
@@ -26,6 +29,27 @@ class Listing(NamedTuple):
     state: str
     """The status, or an editor's verdict that is no category."""
     confidence: float
+    label_id: str
+
+    @property
+    def shown(self) -> str:
+        """Changes with the title or the decision, so a correction can say what its editor saw."""
+        return f"{short_hash(self.offer.title.encode()):x}-{self.label_id}"
+
+
+class Filter(NamedTuple):
+    """An empty part lets every offer pass."""
+
+    text: str = ""
+    categories: Collection[str] | None = None
+    store: str = ""
+    state: str = ""
+
+
+class Matches(NamedTuple):
+    offers: int
+    more: bool = False
+    """The count stopped at `offers`."""
 
 
 class _Row(NamedTuple):
@@ -63,35 +87,25 @@ class Listings:
             [(*name, change) for name, change in tallies.items() if change],
         )
 
-    def search(
-        self,
-        text: str = "",
-        *,
-        categories: Collection[str] | None = None,
-        store: str = "",
-        state: str = "",
-        before: int = 0,
-        limit: int,
-    ) -> list[Listing]:
+    def search(self, wanted: Filter, *, before: int = 0, limit: int) -> list[Listing]:
         """Matching offers with an id below `before`, newest first."""
-        filters = {"store = ?": store, "state = ?": state, "id < ?": before}
-        if categories is not None:
-            filters[f"category {AMONG}"] = json.dumps(list(categories))
-        given = {condition: value for condition, value in filters.items() if value}
-        where, values = " AND ".join(given) or "true", list(given.values())
-        query = f"{_LISTING} offers WHERE {where} ORDER BY id DESC LIMIT ?"
-        if text.strip():
-            # Fetching each match to test it is slow if few pass, so a narrow filter's ids are listed first.
-            passing = f"SELECT id FROM offers WHERE {where}"
-            if self._db.value(f"SELECT count(*) FROM ({passing} LIMIT ?)", *values, _NARROW) < _NARROW:
-                where = f"+offer_words.rowid IN ({passing})"
-            query = f"""{_LISTING} offer_words CROSS JOIN offers ON id = offer_words.rowid
-                        WHERE {where} AND offer_words MATCH ? ORDER BY offer_words.rowid DESC LIMIT ?"""
-            values.append(full_text_query(text) or '""')
-        return [_listing(*row) for row in self._db.rows(query, *values, limit)]
+        query, values = self._matching(wanted, before)
+        return [_listing(*row) for row in self._db.rows(f"SELECT {_LISTING} {query}", *values, limit)]
+
+    def count(self, wanted: Filter) -> Matches:
+        if wanted.text.strip() or (wanted.store and wanted.categories is not None):
+            query, values = self._matching(wanted)
+            found = self._db.value(f"SELECT count(*) FROM (SELECT 1 {query})", *values, COUNTED + 1)
+            return Matches(min(found, COUNTED), found > COUNTED)
+        kind = "store" if wanted.categories is None else "category"
+        names = [wanted.store] if wanted.store else wanted.categories
+        where, values = where_given(
+            {"kind = ?": kind, f"name {AMONG}": _listed(names), "state = ?": wanted.state}
+        )
+        return Matches(self._db.value(f"SELECT sum(offers) FROM tallies WHERE {where}", *values) or 0)
 
     def find(self, store: str, offer_id: str) -> Listing | None:
-        rows = self._db.rows(f"{_LISTING} offers WHERE key = ?", offer_key(store, offer_id))
+        rows = self._db.rows(f"SELECT {_LISTING} FROM offers WHERE key = ?", offer_key(store, offer_id))
         return _listing(*rows[0]) if rows else None
 
     def tally(self, kind: Literal["store", "category", "hour"]) -> dict[Any, dict[str, int]]:
@@ -101,6 +115,27 @@ class Listings:
         for name, state, offers in self._db.rows(query, kind):
             counts[name][state] = offers
         return dict(counts)
+
+    def _matching(self, wanted: Filter, before: int = 0) -> tuple[str, list[Any]]:
+        """A query from its FROM on, and its values but for the limit."""
+        text, categories, store, state = wanted
+        where, values = where_given(
+            {
+                "store = ?": store,
+                "state = ?": state,
+                "id < ?": before,
+                f"category {AMONG}": _listed(categories),
+            }
+        )
+        if not text.strip():
+            return f"FROM offers WHERE {where} ORDER BY id DESC LIMIT ?", values
+        # Fetching each match to test it is slow if few pass, so a narrow filter's ids are listed first.
+        passing = f"SELECT id FROM offers WHERE {where}"
+        if self._db.value(f"SELECT count(*) FROM ({passing} LIMIT ?)", *values, _NARROW) < _NARROW:
+            where = f"+offer_words.rowid IN ({passing})"
+        query = f"""FROM offer_words CROSS JOIN offers ON id = offer_words.rowid
+                    WHERE {where} AND offer_words MATCH ? ORDER BY offer_words.rowid DESC LIMIT ?"""
+        return query, [*values, full_text_query(text) or '""']
 
     def _remove(self, key: bytes) -> tuple[int | None, _Row | None]:
         query = "DELETE FROM offers WHERE key = ? RETURNING id, store, category, hour, state, words"
@@ -112,12 +147,16 @@ class Listings:
         text = " ".join(words(f"{offer.title} {offer.brand} {offer.offer_id}"))
         row = _Row(offer.store, answer.category or "", prediction.time // HOUR, state.value, text)
         cursor = self._db.connection.execute(
-            """INSERT INTO offers (id, key, store, category, hour, state, words, confidence, offer)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            (id_, key, *row, answer.confidence, _OFFER.dump_json(offer)),
+            """INSERT INTO offers (id, key, store, category, hour, state, words, confidence, label_id, offer)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            (id_, key, *row, answer.confidence, prediction.label_id, _OFFER.dump_json(offer)),
         )
         return cursor.lastrowid, row
 
 
-def _listing(id_: int, offer: bytes, category: str, state: str, confidence: float) -> Listing:
-    return Listing(id_, _OFFER.validate_json(offer), category, state, confidence)
+def _listed(names: Collection[str] | None) -> str:
+    return "" if names is None else json.dumps(list(names))
+
+
+def _listing(id_: int, offer: bytes, *rest: Any) -> Listing:
+    return Listing(id_, _OFFER.validate_json(offer), *rest)

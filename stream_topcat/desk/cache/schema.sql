@@ -33,6 +33,7 @@ CREATE TABLE offers (
     confidence REAL NOT NULL ON CONFLICT REPLACE DEFAULT 0,  -- SQLite takes NaN for NULL
     hour INTEGER NOT NULL,
     words TEXT NOT NULL,
+    label_id TEXT NOT NULL,
     offer BLOB NOT NULL
 );
 CREATE INDEX offers_by_store ON offers (store);

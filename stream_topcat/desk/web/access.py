@@ -2,18 +2,18 @@
 
 import hmac
 import ipaddress
-from datetime import timedelta
+import re
+from pathlib import Path
 from urllib.parse import urlsplit
 
-from itsdangerous import BadData, URLSafeTimedSerializer
 from werkzeug import Request, Response
 from werkzeug.exceptions import Forbidden
 
+from stream_topcat.desk.web.sign_ins import SIGN_IN_LASTS, SignIns
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.settings.desk import DeskSettings
 
 COOKIE = "topcat_editor"
-SIGN_IN_LASTS = timedelta(days=30)
 MAX_NAME_CHARS = 100
 MIN_TOKEN_CHARS = 16
 
@@ -31,30 +31,23 @@ HEADERS = {
 class Access:
     """Raises `TopcatError` for settings that would leave the desk open to a network."""
 
-    def __init__(self, settings: DeskSettings) -> None:
-        self._token = settings.desk_token.get_secret_value() if settings.desk_token else ""
+    def __init__(self, settings: DeskSettings, sign_ins: Path) -> None:
+        token = settings.desk_token.get_secret_value() if settings.desk_token else ""
         self._header, self._proxies = settings.desk_identity_header, settings.desk_trusted_proxies
         self._names = {_host_name(name) for name in settings.desk_names} - {""}
         self._own_names = {"localhost", settings.desk_host.lower()}
         self._on_loopback = _is_loopback(settings.desk_host)
-        # With no token a name is only a claim, and its signature protects nothing.
-        self._signer = URLSafeTimedSerializer(self._token or "open", salt=COOKIE)
-        if 0 < len(self._token) < MIN_TOKEN_CHARS:
+        if 0 < len(token) < MIN_TOKEN_CHARS:
             raise TopcatError(f"TOPCAT_DESK_TOKEN needs at least {MIN_TOKEN_CHARS} characters")
-        if not (self._on_loopback or self._token or self._header):
+        if not (self._on_loopback or token or self._header):
             raise TopcatError(
                 f"{settings.desk_host!r} is not a loopback address, so anyone could label. "
                 "Set TOPCAT_DESK_TOKEN, or put the desk behind a proxy that signs editors in "
                 "and set TOPCAT_DESK_IDENTITY_HEADER and TOPCAT_DESK_TRUSTED_PROXIES."
             )
-
-    @property
-    def needs_token(self) -> bool:
-        return bool(self._token)
-
-    @property
-    def has_sign_in(self) -> bool:
-        return self.needs_token or not self._header
+        self.sign_ins = SignIns(sign_ins, token)
+        self.has_sign_in = bool(token) or not self._header
+        self.made_token = self.has_sign_in and not token
 
     def check(self, request: Request) -> None:
         """Refuse a foreign Host (DNS rebinding) and a write from a foreign page (request forgery)."""
@@ -64,10 +57,8 @@ class Access:
         own_address = _is_loopback(name) if self._on_loopback else _address(name) is not None
         if not (own_address or name in self._names or name in self._own_names):
             raise Forbidden("The desk does not know this host name. Add it to TOPCAT_DESK_NAMES.")
-        if request.method not in ("GET", "HEAD"):
-            origin = request.headers.get("Origin", "").lower().partition("://")[2]
-            if origin != host and origin not in self._names:
-                raise Forbidden("This request did not come from the desk's own pages.")
+        if request.method not in ("GET", "HEAD") and not self._from_own_page(request, host):
+            raise Forbidden("This request did not come from the desk's own pages.")
 
     def editor(self, request: Request) -> str | None:
         """The editor's name, or None if they have to sign in."""
@@ -77,25 +68,37 @@ class Access:
             return _tidy_name(named.encode("latin-1").decode(errors="replace"))  # WSGI hands over bytes
         if not self.has_sign_in:
             raise Forbidden("Open the desk through its proxy, which must be in TOPCAT_DESK_TRUSTED_PROXIES.")
-        try:
-            cookie = request.cookies.get(COOKIE, "")
-            return str(self._signer.loads(cookie, max_age=int(SIGN_IN_LASTS.total_seconds())))
-        except BadData:
-            return None
+        return self.sign_ins.editor(request.cookies.get(COOKIE, ""))
 
     def sign_in(self, request: Request, response: Response) -> None:
         """Set the cookie for the form's name. Raises `Refused` for a bad name or token."""
         name = _tidy_name(request.form.get("name", ""))
-        if self._token and not hmac.compare_digest(
-            request.form.get("token", "").encode(), self._token.encode()
-        ):
+        if not hmac.compare_digest(request.form.get("token", "").encode(), self.sign_ins.token.encode()):
             raise Refused("that is not the desk's token")
-        secure = request.headers["Origin"].startswith("https:")
-        value = self._signer.dumps(name)
-        response.set_cookie(COOKIE, value, SIGN_IN_LASTS, secure=secure, httponly=True, samesite="Lax")
+        secure = request.headers.get("Origin", "").startswith("https:")
+        # With no path, the browser keeps the cookie to the desk's prefix, which only it may know.
+        response.set_cookie(
+            COOKIE,
+            self.sign_ins.add(name),
+            SIGN_IN_LASTS,
+            path=None,
+            secure=secure,
+            httponly=True,
+            samesite="Lax",
+        )
 
-    def sign_out(self, response: Response) -> None:
-        response.delete_cookie(COOKIE)
+    def sign_out(self, request: Request, response: Response) -> None:
+        """Every copy of the cookie stops working."""
+        self.sign_ins.remove(request.cookies.get(COOKIE, ""))
+        response.delete_cookie(COOKIE, path=None)
+
+    def _from_own_page(self, request: Request, host: str) -> bool:
+        """Browsers say so themselves, except over plain HTTP to another machine."""
+        if site := request.headers.get("Sec-Fetch-Site"):
+            return site == "same-origin"
+        origin = request.headers.get("Origin", "").lower().partition("://")[2]
+        # A proxy may drop the port from Host, or put the desk's own address there.
+        return host in (origin, re.sub(r":\d+$", "", origin)) or _host_name(origin) in self._names
 
 
 def _tidy_name(name: str) -> str:

@@ -60,6 +60,11 @@ class Change(BaseModel):
     target: str = ""
 
 
+@api.get("/banner")
+def banner() -> Json:
+    return {"text": desk().health.banner()}
+
+
 @api.post("/deal")
 def deal() -> Json:
     view = desk().view

@@ -8,7 +8,7 @@ from stream_topcat.desk.cache.tasks import TaskKind, kind_of
 from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.queue.dealer import Lease
 from stream_topcat.model import Model
-from stream_topcat.records import Alternative, Offer, Reason
+from stream_topcat.records import Alternative, Answer, Offer, Reason, Status
 
 SUGGESTIONS = 5
 CLUES = 4
@@ -48,6 +48,20 @@ class Card(NamedTuple):
     labelled_as: str | None = None
 
 
+class Explained(NamedTuple):
+    answer: Answer
+    why: str
+    suggestions: tuple[Suggestion, ...]
+
+
+def explain(offer: Offer, tree: CategoryTree, model: Model) -> Explained:
+    [answer] = model.predict([offer])
+    if answer.status is Status.EDITOR:
+        return Explained(answer, "A label for this store and title decides it", ())
+    why = WHY[answer.reason] if answer.reason else "The model is sure enough to answer alone"
+    return Explained(answer, why, _suggestions(_ranked(answer), offer, tree, model))
+
+
 def brief_card(lease: Lease) -> Card:
     """Without suggestions, as a batch shows it."""
     stores = list(dict.fromkeys(group.task.offer.store for group in lease.groups))
@@ -68,10 +82,21 @@ def full_card(lease: Lease, tree: CategoryTree, model: Model | None) -> Card:
     if kind_of(task) is TaskKind.SUSPECT:  # this model has learned the doubted label; the task's had not
         [row] = model.decided(OfferColumns.of([task.offer])).tolist()
         card = card._replace(labelled_as=model.decision(row).path if row >= 0 else None)
-    elif (answer := model.predict([task.offer])[0]).category and answer.path:
-        alternatives = (Alternative(answer.category, answer.path, answer.confidence), *answer.alternatives)
-    suggestions = (Suggestion(*s, _clues(model, task.offer, s.category)) for s in _live(alternatives, tree))
-    return card._replace(suggestions=tuple(suggestions))
+    else:
+        alternatives = _ranked(model.predict([task.offer])[0]) or alternatives
+    return card._replace(suggestions=_suggestions(alternatives, task.offer, tree, model))
+
+
+def _ranked(answer: Answer) -> tuple[Alternative, ...]:
+    if not (answer.category and answer.path):
+        return ()
+    return (Alternative(answer.category, answer.path, answer.confidence), *answer.alternatives)
+
+
+def _suggestions(
+    alternatives: tuple[Alternative, ...], offer: Offer, tree: CategoryTree, model: Model
+) -> tuple[Suggestion, ...]:
+    return tuple(Suggestion(*s, _clues(model, offer, s.category)) for s in _live(alternatives, tree))
 
 
 def _live(alternatives: tuple[Alternative, ...], tree: CategoryTree) -> list[Alternative]:

@@ -1,19 +1,8 @@
-"""The parts of the desk that a request may use."""
-
-from typing import NamedTuple
+"""The desk, as a request reaches it."""
 
 from flask import current_app
 
-from stream_topcat.desk.editing import Editing
-from stream_topcat.desk.live_view import LiveView
-from stream_topcat.desk.web.access import Access
-
-
-class Desk(NamedTuple):
-    access: Access
-    view: LiveView
-    editing: Editing
-    target_precision: float
+from stream_topcat.desk.service import Desk
 
 
 def desk() -> Desk:

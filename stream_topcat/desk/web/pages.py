@@ -7,15 +7,18 @@ from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from stream_topcat.clock import now
+from stream_topcat.desk.cache.listings import Filter
 from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.web import dashboard
+from stream_topcat.desk.web.cards import explain
 from stream_topcat.desk.web.context import desk
-from stream_topcat.errors import Refused
-from stream_topcat.records import Operation
+from stream_topcat.errors import Refused, TopcatError
+from stream_topcat.records import Offer, Operation, check_offer
 
 PAGE = 40
 SIBLINGS = 150
 SAMPLE = 8
+ASK_SECONDS = 10
 MAX_QUERY_CHARS = 200
 
 pages = Blueprint("pages", __name__)
@@ -24,6 +27,14 @@ pages = Blueprint("pages", __name__)
 @pages.get("/")
 def review() -> str:
     return render_template("review.html")
+
+
+@pages.get("/next-steps")
+def next_steps() -> str:
+    """The part of Review that shows while no card waits."""
+    view = desk().view
+    labels = any(view.dealer.model_summary.labels.values())
+    return render_template("next_steps.html", offers=view.listings.count(Filter()).offers, labels=labels)
 
 
 @pages.get("/batch")
@@ -39,16 +50,34 @@ def batch() -> ResponseReturnValue:
 
 @pages.get("/catalogue")
 def catalogue() -> str:
-    view, path = desk().view, request.args.get("path", "")
-    found = view.listings.search(
-        request.args.get("q", "")[:MAX_QUERY_CHARS],
-        categories=view.tree.ids_under(path) if path else None,
-        store=request.args.get("store", ""),
-        state=request.args.get("state", ""),
-        before=_place("before"),
-        limit=PAGE + 1,
-    )
-    return render_template("catalogue.html", listings=found[:PAGE], more=len(found) > PAGE)
+    view, asked = desk().view, request.args.get
+    categories = view.tree.ids_under(asked("path", "")) if asked("path") else None
+    wanted = Filter(asked("q", "")[:MAX_QUERY_CHARS], categories, asked("store", ""), asked("state", ""))
+    found = view.listings.search(wanted, before=_place("before"), limit=PAGE + 1)
+    results = {
+        "listings": found[:PAGE],
+        "more": len(found) > PAGE,
+        "matches": view.listings.count(wanted),
+        "filtered": wanted != Filter(),
+    }
+    if asked("only") == "results":
+        return render_template("catalogue_results.html", **results)
+    stores = {store: sum(states.values()) for store, states in view.listings.tally("store").items() if store}
+    return render_template("catalogue.html", stores=stores, **results)
+
+
+@pages.get("/ask")
+def ask() -> str:
+    view, asked = desk().view, request.args.get
+    if not asked("title", "").strip():
+        return render_template("ask.html", explained=None)
+    offer = Offer(asked("title", ""), asked("price", None, float), asked("store", ""))
+    check_offer(offer)
+    with view.model(ASK_SECONDS) as model:
+        if model is None:
+            raise TopcatError("the model is busy learning; ask again in a moment")
+        explained = explain(offer, view.tree, model)
+    return render_template("ask.html", explained=explained)
 
 
 @pages.get("/history")
@@ -78,7 +107,7 @@ def taxonomy() -> ResponseReturnValue:
         categories=len(ids),
         shares=dashboard.Shares.of(tally.get(id_, {}) for id_ in ids),
         labels=sum(view.dealer.model_summary.labels.get(id_, 0) for id_ in ids),
-        sample=view.listings.search(categories=ids, limit=SAMPLE) if path else [],
+        sample=view.listings.search(Filter(categories=ids), limit=SAMPLE) if path else [],
         changes=[] if path else view.history.changes(SAMPLE),
         preview=_preview(tree, path, tally) if "target" in request.args else None,
     )
@@ -92,7 +121,7 @@ def figures() -> str:
         "dashboard.html",
         shares=dashboard.Shares.of(stores.values()),
         periods=dashboard.by_period(view.listings.tally("hour"), time),
-        precision=dashboard.precision(audits, view.tree, desk().target_precision),
+        precision=dashboard.precision(audits, view.tree, desk().settings.target_precision),
         enough_audits=dashboard.ENOUGH_AUDITS,
         ages=dashboard.by_age(view.tasks, time),
         oldest=view.tasks.oldest(),
@@ -119,7 +148,7 @@ def sign_in() -> ResponseReturnValue:
 @pages.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
     response = redirect(url_for(".sign_in"), 303)
-    desk().access.sign_out(response)
+    desk().access.sign_out(request, response)
     return response
 
 
@@ -139,5 +168,5 @@ def _preview(tree: CategoryTree, path: str, tally: dict[str, dict[str, int]]) ->
     return {
         "effects": effects,
         "shares": dashboard.Shares.of(tally.get(id_, {}) for id_ in ids),
-        "sample": desk().view.listings.search(categories=ids, limit=SAMPLE),
+        "sample": desk().view.listings.search(Filter(categories=ids), limit=SAMPLE),
     }

@@ -1,6 +1,7 @@
 """The demo's broker, replica and desk, and what has come back from them."""
 
 import math
+import secrets
 import sys
 import tempfile
 import time
@@ -8,6 +9,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
+
+from pydantic import SecretStr
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.local.broker import Broker
@@ -32,6 +35,7 @@ class Stage:
         self._running, self._screen = running, screen
         self._folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="topcat-demo-")))
         self._services: dict[str, Child] = {}
+        self._desk_token = secrets.token_urlsafe(24)
         self._readers: list[Reader] = []
         self._latest: deque[Prediction] = deque(maxlen=_SAMPLES)
         self.predictions: dict[bytes, Prediction] = {}
@@ -56,9 +60,9 @@ class Stage:
         )
 
     def serve_desk(self) -> str:
-        """Returns the desk's address once it has caught up."""
+        """Returns the link that signs an editor in, once the desk has caught up."""
         self._serve("desk", self.settings.desk_port)
-        return f"http://{LOOPBACK}:{self.settings.desk_port}"
+        return f"http://{LOOPBACK}:{self.settings.desk_port}/sign-in?token={self._desk_token}"
 
     def teach(self, events: Iterable[Event]) -> None:
         """Append to the label log, and wait until the replica has applied it to every stored offer."""
@@ -123,6 +127,7 @@ class Stage:
             timeout_seconds=60,  # a first run compiles on every core
             sweep_rate=_SWEEP_RATE,
             http_port=self._metrics_port,
+            desk_token=SecretStr(self._desk_token),
             desk_port=_usual_port(Settings.model_fields["desk_port"].default),
         )
         ensure_topics(self.settings)

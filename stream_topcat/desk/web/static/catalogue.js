@@ -1,7 +1,7 @@
 // Search as the editor types, and correct any offer in place.
 
 import { pathElement, pick } from "./picker.js";
-import { $, attempt, element, moveFocus, parsed, toast } from "./shell.js";
+import { $, attempt, element, fragment, moveFocus, toast } from "./shell.js";
 
 const form = $("#filters");
 let searching;
@@ -9,8 +9,7 @@ let searching;
 async function search() {
   const query = () => `?${new URLSearchParams([...new FormData(form)].filter(([, value]) => value))}`;
   const asked = query();
-  const html = await fetch(asked).then((response) => response.text(), () => "");
-  const results = $("#results", parsed(html));
+  const results = await fragment(`catalogue${asked}&only=results`);
   if (asked !== query()) return;
   if (!results) return toast("The desk did not answer the search");
   $("#results").replaceChildren(...results.children);
@@ -52,4 +51,6 @@ $("#within").onclick = async () => {
   $("#within").textContent = chosen.path.split(" > ").pop();
   searching = search();
 };
-$("#results").onclick = ({ target }) => target.matches("button") && correct(target.closest("tr"), target);
+$("#results").addEventListener("click", ({ target }) => {
+  if (target.matches("button")) correct(target.closest("tr"), target);
+});

@@ -47,11 +47,11 @@ function show(found, ifNone = "") {
   const text = input.value.trim();
   add.hidden = !(options.subject && text && (text.includes(">") || !found.length));
   add.textContent = `Add “${text}” as a category`;
-  activate(0);
+  activate(text ? 0 : -1); // with nothing typed, Enter must not choose whatever is listed first
 }
 
 function activate(place) {
-  active = (place + matches.length) % matches.length;
+  active = place;
   [...list.children].forEach((option, index) => (option.ariaSelected = index === active));
   input.setAttribute("aria-activedescendant", list.children[active]?.id ?? "");
   list.children[active]?.scrollIntoView({ block: "nearest" });
@@ -71,7 +71,7 @@ input.onkeydown = async (event) => {
   event.preventDefault();
   event.stopPropagation();
   await searching; // a quick typist must not choose from the matches of half a word
-  if (step) activate(active + step);
+  if (step) activate((Math.max(active + step, -1) + matches.length) % matches.length);
   else choose(matches[active]);
 };
 add.onclick = async () => {

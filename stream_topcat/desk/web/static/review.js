@@ -1,16 +1,18 @@
 // One card at a time. The next is loaded ahead, and a save counts once the desk says that Kafka has it.
 
 import { pathElement, pick } from "./picker.js";
-import { $, $$, call, counted, element, hold, parsed, release, toast, warn } from "./shell.js";
+import { $, $$, call, counted, element, fragment, hold, parsed, release, settle, toast, warn } from "./shell.js";
 
 const AHEAD = 2;
 const RECENT = 8;
 const POLL_MS = 1500;
+const SETTLE_MS = 400;
 
 let cards = []; // the first is on the table
 const decisions = []; // {card, choice, row, state, saving, action, offers}
 let dealing = false;
 let undoing = false;
+let hasShownCard = false;
 let pollTimer;
 
 const ticketOf = (card) => card.dataset.ticket;
@@ -18,13 +20,23 @@ const titleOf = (card) => $(".title", card).textContent;
 const inState = (...states) => decisions.filter((decision) => states.includes(decision.state));
 
 function draw() {
-  if ($("#card").firstChild !== (cards[0] ?? null)) $("#card").replaceChildren(...cards.slice(0, 1));
+  if ($("#card").firstChild !== (cards[0] ?? null)) {
+    $("#card").replaceChildren(...cards.slice(0, 1));
+    if (hasShownCard) for (const area of $$("#card, .actions button:not(#undo)")) settle(area, SETTLE_MS);
+    hasShownCard = true;
+  }
   if (cards.length) $("#nothing").hidden = true;
   for (const button of $$(".actions button")) button.disabled = !cards.length;
   $("#undo").disabled = !inState("saving", "saved").length;
   const saved = inState("saved");
   $("#decisions").textContent = saved.length.toLocaleString("en");
   $("#settled").textContent = saved.reduce((sum, { offers }) => sum + offers, 0).toLocaleString("en");
+}
+
+async function showNextSteps() {
+  const steps = await fragment("next-steps");
+  if (steps && steps.innerHTML !== $("#next-steps").innerHTML) $("#next-steps").replaceChildren(...steps.childNodes);
+  $("#nothing").hidden = false;
 }
 
 async function deal() {
@@ -38,7 +50,7 @@ async function deal() {
       cards.push(...dealt.cards.map((html) => parsed(html).firstElementChild));
       $("#open").textContent = dealt.open.toLocaleString("en");
       Object.assign($("#unskip"), { hidden: !dealt.skipped, textContent: `Show ${counted(dealt.skipped, "skipped card")}` });
-      $("#nothing").hidden = false;
+      if (!cards.length) await showNextSteps();
       draw();
       if (!dealt.cards.length) break;
     }

@@ -1,6 +1,7 @@
 // What every page shares: keys, calls to the desk, and messages.
 
 const RENEW_MS = 2000;
+const BANNER_MS = 3000;
 
 export const $ = (selector, root = document) => root.querySelector(selector);
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -16,10 +17,19 @@ export function element(tag, properties = {}, ...children) {
 /** HTML that the desk rendered, and so escaped. */
 export const parsed = (html) => new DOMParser().parseFromString(html, "text/html").body;
 
+/** A path of the desk, under whatever prefix a proxy has put it. */
+const address = (path) => new URL(`../${path}`, import.meta.url);
+
+/** A part of a page, or null if the desk did not give it. */
+export async function fragment(path) {
+  const response = await fetch(address(path)).catch(() => null);
+  return response?.ok && !response.redirected ? parsed(await response.text()) : null;
+}
+
 /** POSTs `body`, or GETs without one. Throws an Error whose `status` is 0 if the desk did not answer. */
 export async function call(name, body, options = {}) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`/api/${name}`, { ...(body && post), ...options }).catch(() => null);
+  const response = await fetch(address(`api/${name}`), { ...(body && post), ...options }).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (response?.ok && answer) return answer;
   throw Object.assign(new Error(answer?.error ?? "the desk did not answer"), { status: response?.status ?? 0 });
@@ -56,9 +66,16 @@ export async function attempt(button, name, body) {
   }
 }
 
-export function visit(address, message = "") {
+/** For a moment the controls in `area` ignore presses, which were meant for what it showed before. */
+export function settle(area, milliseconds) {
+  clearTimeout(area.settling);
+  area.ariaDisabled = "true";
+  area.settling = setTimeout(() => (area.ariaDisabled = null), milliseconds);
+}
+
+export function visit(page, message = "") {
   sessionStorage.toast = message;
-  location.assign(address);
+  location.assign(page);
 }
 
 /**
@@ -119,6 +136,29 @@ function onKey(event) {
   else control.click();
 }
 
+async function followBanner() {
+  if (!document.hidden) {
+    const signal = AbortSignal.timeout(5 * BANNER_MS);
+    const { text } = await call("banner", null, { signal }).catch((error) => ({ text: `Not connected: ${error.message}` }));
+    if (text !== $("#banner").textContent) $("#banner").textContent = text;
+  }
+  setTimeout(followBanner, BANNER_MS);
+}
+
+/** Before any handler sees it, drops each event of this type that `unmeant` picks. */
+function drop(type, unmeant) {
+  addEventListener(type, (event) => unmeant(event) && (event.preventDefault(), event.stopPropagation()), true);
+}
+
+// One gesture presses one control once: a held key, a double click, or a second press on what has just appeared.
+drop("keydown", ({ repeat, key, target }) => {
+  return repeat && (key === "Enter" ? !target.matches("textarea") : key === " " && target.matches("button"));
+});
+drop("click", ({ detail, target }) => {
+  const control = target.closest("button, [role=option], .button");
+  return control && (detail > 1 || control.closest("[aria-disabled=true]"));
+});
+setTimeout(followBanner, BANNER_MS);
 document.addEventListener("keydown", onKey);
 // After a click with the mouse, Enter must still accept the card, not press that button again.
 document.addEventListener("mousedown", (event) => event.target.closest("button[data-key]") && event.preventDefault());

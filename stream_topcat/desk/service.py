@@ -1,0 +1,68 @@
+"""The desk's parts, from their start to their end."""
+
+import fcntl
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+import structlog
+
+from stream_topcat.desk.editing import Editing
+from stream_topcat.desk.health import Health
+from stream_topcat.desk.live_view import CacheLost, LiveView
+from stream_topcat.desk.web.access import Access
+from stream_topcat.errors import TopcatError
+from stream_topcat.settings import Settings
+from stream_topcat.stream.kafka.publisher import Publisher
+
+SAVE_SECONDS = 10
+"""A save that Kafka has not acknowledged by then is shown as unconfirmed."""
+
+
+class Desk:
+    """Connected to Kafka inside `with`. Nothing moves until `run`, which may replace `view` and `editing`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._folder = settings.state_dir / "desk" / settings.topics.review
+        self.access = Access(settings, self._folder / "sign-ins.json")
+        self.health = Health(settings, lambda: self.view)
+
+    def __enter__(self) -> Self:
+        self._open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    def run(self, stop: threading.Event) -> None:
+        threading.Thread(target=self.health.probe, args=(stop,), daemon=True).start()
+        while not stop.is_set():
+            try:
+                self.view.run(stop)
+            except CacheLost as error:
+                structlog.get_logger().warning("rebuilding the desk's cache", reason=str(error))
+                self._opened.close()
+                self._open()
+
+    def _open(self) -> None:
+        with ExitStack() as stack:
+            _claim(self._folder, stack)
+            self.access.sign_ins.save()
+            view = LiveView(self.settings, self._folder, stack)
+            publisher = stack.enter_context(Publisher(self.settings, timeout_seconds=SAVE_SECONDS))
+            self.editing = Editing(view, publisher, self.settings.topics.review)
+            self.view, self._opened = view, stack.pop_all()
+
+
+def _claim(folder: Path, stack: ExitStack) -> None:
+    """Make the folder this desk's alone. It holds the offers, editors' work and the token."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        folder.chmod(0o700)
+        fcntl.flock(stack.enter_context((folder / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise TopcatError(f"another desk is using {folder}; one desk serves all editors") from None
+    except OSError as error:
+        raise TopcatError(f"cannot use the folder {folder} ({error.strerror}); check state_dir") from None
