@@ -1,17 +1,11 @@
 """Whether the desk can do its work: as a banner for editors, and as checks and metrics for operators."""
 
-import threading
 from collections.abc import Callable, Iterator
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from stream_topcat.desk.live_view import LiveView
-from stream_topcat.errors import TopcatError
-from stream_topcat.settings import Settings
-from stream_topcat.stream.kafka.cluster import Cluster
-
-PROBE_SECONDS = 2
 
 GAUGES = {
     "topcat_desk_ready": "1 while the desk's readiness check passes.",
@@ -25,33 +19,22 @@ METRICS = (*GAUGES, ACTIONS)
 
 
 class Health(Collector):
-    def __init__(self, settings: Settings, view: Callable[[], LiveView]) -> None:
-        self._settings, self._view = settings, view
-        self.outage = ""
-        """Why Kafka cannot be reached. An idle reader would not notice."""
+    def __init__(self, view: Callable[[], LiveView]) -> None:
+        self._view = view
         self.actions = dict.fromkeys(("saved", "refused", "failed", "unconfirmed"), 0)
-
-    def probe(self, stop: threading.Event) -> None:
-        cluster = Cluster(self._settings)
-        while not stop.wait(PROBE_SECONDS):
-            try:
-                cluster.end_offsets(self._settings.topics.labels)
-                self.outage = ""
-            except TopcatError as error:
-                self.outage = str(error)
 
     def why_dead(self) -> str:
         """What a restart may cure. An outage of Kafka is not among that."""
-        return "" if self.outage else self._view().stuck
+        return self._view().stuck
 
     def why_unready(self) -> str:
         return self.why_dead() or ("" if self._view().ready else "catching up")
 
     def banner(self) -> str:
         view = self._view()
-        if self.outage:
+        if view.outage:
             return (
-                f"Kafka does not answer, so nothing can be saved and pages may be out of date: {self.outage}"
+                f"Kafka does not answer, so nothing can be saved and pages may be out of date: {view.outage}"
             )
         if reason := view.stuck or view.stalled:
             return f"The desk is not up to date: {reason}"
@@ -62,7 +45,7 @@ class Health(Collector):
     def collect(self) -> Iterator[Metric]:
         view = self._view()
         open_tasks = view.tasks.count() if view.ready else float("nan")
-        values = (not self.why_unready(), bool(view.stuck), not self.outage, view.lag, open_tasks)
+        values = (not self.why_unready(), bool(view.stuck), not view.outage, view.lag, open_tasks)
         for (name, meaning), value in zip(GAUGES.items(), values, strict=True):
             yield GaugeMetricFamily(name, meaning, value)
         actions = CounterMetricFamily(ACTIONS, "Attempts to save an editor's action.", labels=["outcome"])

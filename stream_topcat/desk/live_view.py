@@ -64,8 +64,7 @@ class LiveView:
         self.dealer = Dealer(self.tasks, settings.desk_audit_share)
         self.tree = CategoryTree(self._learner.model.taxonomy)
         self.auto_enabled = self._learner.model.auto_enabled
-        self._opened, self._turned_at = False, time.monotonic()
-        self.lag = sum(source.lag for source in self._sources)
+        self._readers, self._opened = (self._learner.reader, review, predictions), False
 
     @property
     def ready(self) -> bool:
@@ -74,10 +73,17 @@ class LiveView:
     @property
     def stuck(self) -> str:
         """Why the desk is behind and not moving, if it is."""
-        silence = time.monotonic() - self._turned_at
-        if self._opened and silence > self._settings.max_poll_seconds:
-            return f"its reading of the topics has stood still for {silence:.0f} s"
-        return ""
+        reasons = (reader.stuck for reader in self._readers if not reader.outage)
+        return next(filter(None, reasons), "") if self._opened else ""
+
+    @property
+    def outage(self) -> str:
+        """Why Kafka does not answer, if it does not."""
+        return self._learner.reader.outage
+
+    @property
+    def lag(self) -> int:
+        return sum(source.lag for source in self._sources)
 
     @property
     def stalled(self) -> str:
@@ -108,7 +114,6 @@ class LiveView:
             cards |= self.tasks.store(self._review.changes(), self._decided)
             self.listings.store(self._predictions.changes())
             self._note_positions(moved := self._positions() != before)
-        self.lag, self._turned_at = sum(source.lag for source in self._sources), time.monotonic()
         if self._opened and cards:
             self.dealer.refresh(cards)
         elif not self._opened and all(source.caught_up for source in self._sources):
@@ -163,7 +168,7 @@ class LiveView:
             cut = any(
                 o is not None and not starts[p] <= o <= ends[p] for p, o in self._offsets(topic).items()
             )
-            if cut or age > int(cluster.configs(topic)["delete.retention.ms"]) / 2:
+            if cut or age > cluster.tombstone_ms(topic) / 2:
                 return False
         return True
 

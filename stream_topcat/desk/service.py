@@ -27,7 +27,7 @@ class Desk:
         self.settings = settings
         self._folder = settings.state_dir / "desk" / settings.topics.review
         self.access = Access(settings, self._folder / "sign-ins.json")
-        self.health = Health(settings, lambda: self.view)
+        self.health = Health(lambda: self.view)
 
     def __enter__(self) -> Self:
         self._open()
@@ -37,7 +37,6 @@ class Desk:
         self._opened.close()
 
     def run(self, stop: threading.Event) -> None:
-        threading.Thread(target=self.health.probe, args=(stop,), daemon=True).start()
         while not stop.is_set():
             try:
                 self.view.run(stop)

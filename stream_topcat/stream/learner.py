@@ -55,7 +55,7 @@ class Learner:
         self._retry_at = 0.0
         self._resume(Cluster(settings))
         self._saved_version, self._saved_at = self.version, time.monotonic()
-        self._reader = Reader(settings, self._topic, {0: self.version})
+        self.reader = Reader(settings, self._topic, {0: self.version})
 
     def __enter__(self) -> Self:
         return self
@@ -64,26 +64,26 @@ class Learner:
         self.close()
 
     def close(self) -> None:
-        self._reader.close()
+        self.reader.close()
 
     @property
     def caught_up(self) -> bool:
         """Whether it has folded all that the log held at the start, or at the last `catch_up`."""
-        return self._reader.caught_up and not self._unfolded
+        return self.reader.caught_up and not self._unfolded
 
     @property
     def position(self) -> int:
         """The next offset to fold. Unlike `version`, it also moves past transaction markers."""
-        return self._unfolded[0].offset() if self._unfolded else self._reader.offsets[0]
+        return self._unfolded[0].offset() if self._unfolded else self.reader.offsets[0]
 
     @property
     def lag(self) -> int:
-        return self._reader.lag + len(self._unfolded)
+        return self.reader.lag + len(self._unfolded)
 
     def fold_next(self, timeout: float = 0.0) -> list[Folded]:
         """Fold the next records. Raises `Gap` if some have been lost."""
         if not self._unfolded:
-            self._unfolded.extend(self._reader.poll(_STEP_RECORDS, timeout))
+            self._unfolded.extend(self.reader.poll(_STEP_RECORDS, timeout))
         if time.monotonic() < self._retry_at:
             time.sleep(timeout)
             return []
@@ -105,7 +105,7 @@ class Learner:
 
     def catch_up(self, progress: Callable[[int], None] | None = None) -> None:
         """Fold up to the log's present end. Raises `Unavailable` if the learner stalls."""
-        self._reader.mark_end()
+        self.reader.mark_end()
         while not self.caught_up:
             folded = self.fold_next(0.1)
             if self.stalled:

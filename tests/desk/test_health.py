@@ -39,3 +39,17 @@ def test_the_metrics_need_no_sign_in_and_count_the_open_tasks(publisher, sign_in
     figures = metrics(editor)
     assert {name for name, *_ in figures} == set(METRICS)
     assert [figures[f"topcat_desk_{name}",] for name in ("ready", "stuck", "open_tasks")] == [1, 0, 1]
+
+
+def test_the_health_check_fails_while_a_reader_is_behind_and_not_moving(publisher, sign_in, monkeypatch):
+    editor = sign_in()
+    with monkeypatch.context() as frozen:
+        frozen.setattr("stream_topcat.stream.kafka.progress.STUCK_SECONDS", 0.5)
+        frozen.setattr("stream_topcat.desk.cache.mirror.TopicMirror.changes", lambda _: {})
+        publisher.publish([ReviewTask(Offer("Kettle", None, "shop-a", "1"), Reason.UNSURE)])
+        wait_until(lambda: editor.client.get("/healthz").status_code == 503)
+        assert "review[0] has not moved" in editor.client.get("/readyz").text
+        assert "The desk is not up to date" in editor.page("/history")
+        figures = metrics(editor)
+        assert [figures[f"topcat_desk_{name}",] for name in ("ready", "stuck", "lag")] == [0, 1, 1]
+    wait_until(lambda: editor.client.get("/healthz").status_code == 200)

@@ -55,6 +55,11 @@ class ProgressMonitor:
         return sum(max(self._ends.get(at, 0) - max(offset, 0), 0) for at, offset in self._positions.items())
 
     @property
+    def outage(self) -> str:
+        """Why Kafka did not answer the last look, or nothing if it did."""
+        return self._failure
+
+    @property
     def stuck(self) -> str:
         """Why the consumer does not follow its topics, or nothing if it does."""
         if unread := self._longest(self._unread_since, STUCK_SECONDS):

@@ -96,6 +96,11 @@ class Reader:
         """
         return self._monitor.stuck
 
+    @property
+    def outage(self) -> str:
+        """The part of `stuck` that no restart cures: why Kafka does not answer."""
+        return self._monitor.outage
+
     def poll(self, limit: int = 2_000, timeout: float = 0.1) -> list[Message]:
         """Up to `limit` records, as soon as there is one."""
         self._monitor.check_topics()
