@@ -6,14 +6,12 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
 from numba.core import caching, event
 from numba.core.runtime import rtsys
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _compiler: Any = functools.partial(
     numba.njit, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"}
@@ -37,7 +35,7 @@ class _Cache(caching.FunctionCache):
             return self._load_overload(sig, target_context)
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls. It may call steps of its own package only."""
     config: Any = numba.config
     default, config.CACHE_DIR = config.CACHE_DIR, _cache_dir(Path(function.__code__.co_filename).parent)
@@ -49,12 +47,12 @@ def kernel(function: F) -> F:
         config.CACHE_DIR = default
 
 
-def step(function: F) -> F:
+def step[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only kernels call. It counts no references, so it cannot allocate."""
     return cast(F, _compiler(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
 
 
-def view(function: F) -> F:
+def view[F: Callable[..., Any]](function: F) -> F:
     """Compile into its callers a function that returns a slice, which a step may not do."""
     return cast(F, _compiler(inline="always")(function))
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -37,6 +37,8 @@ class Source(StrEnum):
     EDITOR = "editor"
     AUDIT = "audit"
     IMPORT = "import"
+    BULK = "bulk"
+    """Only within an `Action` that is marked so."""
 
 
 class Verdict(StrEnum):
@@ -46,6 +48,12 @@ class Verdict(StrEnum):
 
 
 class Offer(NamedTuple):
+    """One thing that one store sells. Only the title is required.
+
+    >>> Offer("Green tea, 100 g", 4.5, store="shop-a", offer_id="71").price
+    4.5
+    """
+
     title: str
     price: float | None = None
     store: str = ""
@@ -81,7 +89,11 @@ class Alternative(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """What the model says of one offer. `category` is None only while it knows no category."""
+    """What one offer is. `category` is None if no category is known yet, or the verdict is not a category.
+
+    >>> Answer("17", "Drinks > Tea", 0.98, Status.AUTO).verdict
+    <Verdict.CATEGORY: 'category'>
+    """
 
     category: str | None
     path: str | None
@@ -93,6 +105,9 @@ class Answer(NamedTuple):
     ancestor: str | None = None
     """The path of the deepest ancestor that is sure when the leaf is not."""
     ancestor_confidence: float | None = None
+    verdict: Verdict = Verdict.CATEGORY
+    label_id: str = ""
+    """The label or rule that decided it, if its status is `editor`."""
 
 
 class Decision(NamedTuple):
@@ -114,6 +129,12 @@ class Audited(NamedTuple):
 
 
 class Label(NamedTuple):
+    """What someone found an offer to be.
+
+    >>> Label(Offer("Gift card"), "", "editor-1", verdict=Verdict.NOT_A_PRODUCT).source
+    <Source.EDITOR: 'editor'>
+    """
+
     offer: Offer
     category: str
     """An id or a path. Empty unless the verdict is a category."""
@@ -128,8 +149,22 @@ class Label(NamedTuple):
     audited: Audited | None = None
 
 
+def check_label(label: Label) -> None:
+    """Raise `Refused` if the label's offer has no title, or anything is past a limit."""
+    if not label.offer.title.strip():
+        raise Refused("the title is empty")
+    check_offer(label.offer)
+    if max(len(label.id), len(label.editor), len(label.action)) > MAX_FIELD_CHARS:
+        raise Refused(f"a label's id, editor and action are limited to {MAX_FIELD_CHARS:,} characters")
+    if not -(2**63) <= label.time < 2**63:
+        raise Refused("the label's time is not in milliseconds since 1970")
+
+
 def label_id(label: Label) -> str:
-    """The label's own id, else a hash of its content and, unless it is an import, its editor and time."""
+    """The label's own id, else a hash of its content and, unless it is an import, its editor and time.
+
+    Stored logs rely on this hash to tell a repeat, so it can never change.
+    """
     if label.id:
         return label.id
     offer = label.offer
@@ -142,7 +177,11 @@ def label_id(label: Label) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Retraction:
-    """Takes back one label by id, or all of one editor's labels with `since <= time < until`."""
+    """Takes back a label, an action or a rule by id, or one editor's labels with `since <= time < until`.
+
+    >>> Retraction(of_editor="import:history.csv").label_id
+    ''
+    """
 
     label_id: str = ""
     of_editor: str = ""
@@ -178,6 +217,9 @@ class TaxonomyChange:
     move: `target` is the new parent, empty for the top level. merge: `category` goes into `target`.
     split: `entries` are the heirs, new or not, and may include `category`. retire: `category` alone.
     load: each of `entries` is added or given its path, and labels no longer create categories.
+
+    >>> TaxonomyChange(Operation.MERGE, "Drinks > Chai", "Drinks > Tea").target
+    'Drinks > Tea'
     """
 
     operation: Operation
@@ -199,7 +241,128 @@ class AutoSwitch:
     time: int = 0
 
 
-Event = Label | Retraction | TaxonomyChange | AutoSwitch
+@dataclass(frozen=True, slots=True)
+class StorePause:
+    """Sends a store's offers to review, or ends that."""
+
+    store: str
+    paused: bool = True
+    editor: str = ""
+    time: int = 0
+
+
+class Effect(StrEnum):
+    CATEGORY = "category"
+    NOT_A_PRODUCT = "not_a_product"
+    NEVER_AUTO = "never_auto"
+    ALWAYS_REVIEW = "always_review"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """What an editor knows for certain about the offers that meet all its conditions, less empty ones.
+
+    >>> Rule(words="e-liquid", category="Restricted").effect
+    <Effect.CATEGORY: 'category'>
+    """
+
+    effect: Effect = Effect.CATEGORY
+    category: str = ""
+    """Where to file the offers. For `never_auto`, the category or branch in which they go to review."""
+    words: str = ""
+    """The title has each of these, in any order."""
+    phrase: str = ""
+    """The title has these words in a row."""
+    without_words: str = ""
+    """The title has none of these."""
+    without_phrase: str = ""
+    store: str = ""
+    store_category: str = ""
+    store_branch: str = ""
+    """The store's category is this one or lies under it."""
+    brand: str = ""
+    min_price: float | None = None
+    max_price: float | None = None
+    id: str = ""
+    """Empty means the default that `rule_id` computes."""
+    editor: str = ""
+    time: int = 0
+
+
+def rule_id(rule: Rule) -> str:
+    """The rule's own id, else a hash of all its fields."""
+    parts = ("" if value is None else str(value) for value in astuple(rule))
+    return (
+        rule.id
+        or "rule-" + hashlib.blake2b("\x1f".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
+    )
+
+
+class NotThisCategory(NamedTuple):
+    """An editor would not file the offer there. It decides nothing, and teaches nothing."""
+
+    offer: Offer
+    category: str
+
+
+class Expected(NamedTuple):
+    """The label that decided an offer when an editor looked at it. An empty id means that none did."""
+
+    offer: Offer
+    label_id: str = ""
+
+
+class Expectations(NamedTuple):
+    """What must still be true for an action to apply."""
+
+    decisions: tuple[Expected, ...] = ()
+    taxonomy_revision: int | None = None
+
+
+MAX_ACTION_ITEMS = 5_000
+"""The most labels, retractions, vetoes and rules of one action together."""
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """Several entries as one: applied whole or refused whole, and only once however often it is sent.
+
+    Its parts take its editor and time. A retraction of its id takes back its labels, vetoes and rules.
+    """
+
+    id: str
+    editor: str = ""
+    time: int = 0
+    labels: tuple[Label, ...] = ()
+    retractions: tuple[str, ...] = ()
+    """The ids of labels, actions or rules."""
+    change: TaxonomyChange | None = None
+    """Applied before the labels, which may name a category that it adds."""
+    vetoes: tuple[NotThisCategory, ...] = ()
+    expects: Expectations = field(default_factory=Expectations)
+    bulk: bool = False
+    """Its offers were not looked at one by one, so its labels decide them but do not teach the model."""
+    rules: tuple[Rule, ...] = ()
+
+
+def labels_of(action: Action) -> list[Label]:
+    """The action's labels as the fold takes them, each with an id."""
+    labels = []
+    for label in action.labels:
+        label = label._replace(source=Source.BULK) if action.bulk else label
+        id_ = label_id(label._replace(editor=action.id, time=0))
+        labels.append(label._replace(id=id_, editor=action.editor, time=action.time, action=action.id))
+    return labels
+
+
+def rules_of(action: Action) -> list[Rule]:
+    """The action's rules as the fold takes them, each with an id."""
+    ids = (rule_id(replace(rule, editor=action.id, time=0)) for rule in action.rules)
+    pairs = zip(action.rules, ids, strict=True)
+    return [replace(rule, id=id_, editor=action.editor, time=action.time) for rule, id_ in pairs]
+
+
+Event = Label | Retraction | TaxonomyChange | AutoSwitch | StorePause | Rule | Action
 """What the label log holds."""
 
 
@@ -209,6 +372,10 @@ class Outcome(NamedTuple):
     applied: bool
     refusal: str = ""
     retracted: tuple[Label, ...] = ()
+    stale: tuple[Offer, ...] = ()
+    """The offers whose decisions were not as a refused action expected."""
+    removed: tuple[Rule | NotThisCategory, ...] = ()
+    """What a retraction took back besides labels."""
 
 
 class Prediction(NamedTuple):
@@ -216,10 +383,16 @@ class Prediction(NamedTuple):
     answer: Answer
     """With status `editor`, this holds the editor's category at confidence 1."""
     audit: bool = False
-    verdict: Verdict = Verdict.CATEGORY
-    label_id: str = ""
     model_version: int = 0
     time: int = 0
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.answer.verdict
+
+    @property
+    def label_id(self) -> str:
+        return self.answer.label_id
 
 
 class ReviewTask(NamedTuple):

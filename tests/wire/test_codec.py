@@ -39,6 +39,7 @@ GOOD = CODEC.encode(OFFER)
 OTHERS = (Alternative("2", "Drinks > Coffee", 0.25),)
 AUDITED = Audited("1", 0.97, Status.AUTO)
 ANSWER = Answer("1", "Drinks > Tea", 0.7, Status.REVIEW, Reason.UNSURE, OTHERS, "Drinks", 0.95)
+DECIDED = ANSWER._replace(verdict=Verdict.NOT_A_PRODUCT, label_id="id")
 QUICK = budget(max_examples=200, derandomize=True, deadline=None, database=None)
 
 
@@ -47,7 +48,7 @@ QUICK = budget(max_examples=200, derandomize=True, deadline=None, database=None)
     [
         (RecordType.OFFER, OFFER),
         (RecordType.OFFER, Offer("", store="a", offer_id="1", deleted=True)),
-        (RecordType.PREDICTION, Prediction(OFFER, ANSWER, True, Verdict.NOT_A_PRODUCT, "id", 5, 6)),
+        (RecordType.PREDICTION, Prediction(OFFER, DECIDED, True, 5, 6)),
         (RecordType.PREDICTION, Prediction(OFFER, Answer(None, None, 0.0, Status.REVIEW))),
         (RecordType.REVIEW_TASK, ReviewTask(OFFER, Reason.AUDIT, OTHERS, AUDITED, 5, 6)),
         (
@@ -103,7 +104,7 @@ LABELS = st.builds(
     OFFERS,
     TEXTS,
     TEXTS,
-    st.sampled_from(Source),
+    st.sampled_from([Source.EDITOR, Source.AUDIT, Source.IMPORT]),
     LONGS,
     TEXTS,
     st.sampled_from(Verdict),

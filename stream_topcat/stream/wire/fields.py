@@ -62,6 +62,7 @@ def _event_fields(event: Event) -> Fields:
             return _NO_LABEL | {"taxonomy_change": change | {"entries": _dicts(entries)}}
         case AutoSwitch(enabled):
             return _NO_LABEL | {"auto_enabled": enabled}
+    raise Refused(f"the label log cannot hold a {type(event).__name__}")
 
 
 def _dicts(items: Iterable[Alternative | Entry]) -> list[Fields]:
@@ -119,9 +120,10 @@ def prediction(fields: Fields) -> Prediction:
         _alternatives(fields["alternatives"]),
         fields["ancestor"],
         fields["ancestor_confidence"],
+        Verdict(fields["verdict"]),
+        fields["label_id"],
     )
-    rest = fields["label_id"], fields["model_version"], fields["time"]
-    return Prediction(offer(fields), answer, fields["audit"], Verdict(fields["verdict"]), *rest)
+    return Prediction(offer(fields), answer, fields["audit"], fields["model_version"], fields["time"])
 
 
 def review_task(fields: Fields) -> ReviewTask:
