@@ -15,7 +15,7 @@ from tests.support.chaos.storm import SETTINGS, Storm, plan
 
 @click.command(help=__doc__)
 @click.option("--seed", default=1, show_default=True, help="Fixes the inputs and the order of faults.")
-@click.option("--faults", "count", default=50, type=click.IntRange(3), show_default=True, help="How many.")
+@click.option("--faults", "count", default=50, type=click.IntRange(5), show_default=True, help="How many.")
 @click.option("--rate", default=300, show_default=True, help="Inputs a second.")
 @click.option("--transactions/--no-transactions", default=True, help="Without them, the checker should fail.")
 def main(seed, count, rate, transactions):

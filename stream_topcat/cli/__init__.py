@@ -25,6 +25,8 @@ _MODULES = {
     "dead-letters": "dead_letters",
     "check": "check",
     "status": "status",
+    "adopt": "repair",
+    "repartition": "repair",
     "evaluate": "evaluate",
     "replay": "replay",
     "suspects": "suspects",

@@ -11,9 +11,10 @@ import click
 from stream_topcat.cli.options import Command
 from stream_topcat.cli.streaming import Time, dry_run_option, iso, json_option, plural, say, with_cluster
 from stream_topcat.errors import Refused
+from stream_topcat.records import offer_key
 
 if TYPE_CHECKING:
-    from stream_topcat.records import DeadLetter, Offer
+    from stream_topcat.records import DeadLetter
     from stream_topcat.settings import Settings
     from stream_topcat.stream.wire.codec import Codec
 
@@ -65,16 +66,18 @@ def replay(settings: Settings, dry_run: bool, **filters: Any) -> None:
     They go to our offers topic with their original time, so they replace nothing newer.
     """
     from stream_topcat.stream.kafka.cluster import Cluster
-    from stream_topcat.stream.kafka.publisher import Publisher
+    from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
     from stream_topcat.stream.wire.codec import Codec
 
     Cluster(settings).topic(settings.topics.offers)  # fail with one message, before a producer complains
     codec, still_bad = Codec(settings), Counter[str]()
 
-    def offers() -> Iterator[Offer]:
+    def offers() -> Iterator[Outgoing]:
         for letter in _letters(settings, codec, **filters):
             try:
-                yield codec.revived(letter)
+                offer, clocks = codec.revived(letter)
+                key = offer_key(offer.store, offer.offer_id)
+                yield Outgoing(settings.topics.offers, key, codec.encode(offer), (clocks,))
             except Refused as error:
                 still_bad[str(error)] += 1
 
@@ -82,7 +85,7 @@ def replay(settings: Settings, dry_run: bool, **filters: Any) -> None:
         click.echo(f"Would replay {plural(sum(1 for _ in offers()), 'dead letter')}.")
     else:
         with Publisher(settings, codec) as publisher:
-            click.echo(f"Replayed {plural(publisher.publish(offers()).count, 'dead letter')}.")
+            click.echo(f"Replayed {plural(publisher.write(offers()).count, 'dead letter')}.")
     if still_bad:
         _summarise(f"{still_bad.total():,} still unreadable", still_bad)
 

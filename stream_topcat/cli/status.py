@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--no-model", is_flag=True, help="Leave out the model, which a new host must first learn.")
+@click.option(
+    "--no-model", is_flag=True, help="Leave out the model, which a host with no replica must learn."
+)
 @json_option
 @with_cluster
 def status(settings: Settings, no_model: bool, as_json: bool) -> None:
@@ -24,7 +26,7 @@ def status(settings: Settings, no_model: bool, as_json: bool) -> None:
     from stream_topcat.stream.admin.status import model_status, stream_status
 
     def model() -> Iterator[Finding]:
-        with caught_up_learner(settings) as learner:
+        with caught_up_learner(settings.model_copy(update={"create_topics": False})) as learner:
             yield from model_status(settings, learner)
 
     findings = stream_status(settings, now())

@@ -72,18 +72,15 @@ def counted[Item](items: Iterable[Item], advance: Callable[[int], None]) -> Iter
 
 @contextmanager
 def caught_up_learner(settings: Settings) -> Iterator[Learner]:
-    """The model as of now. It leaves a snapshot, so only the first command on a host reads the whole log."""
+    """The model as of now. It starts from a replica's snapshot if the host has one, and never writes one."""
     from stream_topcat.stream.kafka.topics import ensure_topics
 
     ensure_topics(settings, [settings.topics.labels])  # before the model's slow import: fail fast
     from stream_topcat.stream.learner import Learner
 
     with Learner(settings) as learner:
-        behind = learner.lag
-        with progress_bar("Reading the label log", behind) as advance:
+        with progress_bar("Reading the label log", learner.lag) as advance:
             learner.catch_up(advance)
-        if behind > 10_000:
-            learner.save()
         yield learner
 
 
@@ -98,8 +95,8 @@ def submit(settings: Settings, learner: Learner, events: Sequence[Event]) -> lis
         for folded in learner.fold_next(0.1):
             if len(outcomes) < len(events) and folded.event == events[len(outcomes)]:
                 outcomes.append(folded.outcome)
-        if learner.stalled:
-            raise TopcatError(f"the change is in the log, but its outcome is unknown: {learner.stalled}")
+        if reason := learner.stalled or learner.reader.stuck:
+            raise TopcatError(f"the change is in the log, but its outcome is unknown: {reason}")
     return accepted(outcomes)
 
 

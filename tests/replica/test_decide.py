@@ -41,21 +41,19 @@ def writes(*arguments):
 
 
 @pytest.mark.parametrize(
-    ("stored", "content", "time", "delete", "outcome"),
+    ("stored", "content", "delete", "outcome"),
     [
-        (NEVER_SEEN, 1, 0, False, "new"),
-        (NEVER_SEEN, 1, 5, True, "deleted"),
-        (state(AUTO), 1, 11, False, "unchanged"),
-        (state(AUTO), 2, 10, False, "changed"),
-        (state(AUTO), 2, 9, False, "outdated"),
-        (state(AUTO), 1, 9, True, "outdated"),
-        (state(DELETED), 1, 9, False, "outdated"),
-        (state(DELETED), 1, 11, False, "new"),
-        (state(DELETED), 2, 11, True, "unchanged"),
+        (NEVER_SEEN, 1, False, "new"),
+        (NEVER_SEEN, 1, True, "deleted"),
+        (state(AUTO), 1, False, "unchanged"),
+        (state(AUTO), 2, False, "changed"),
+        (state(AUTO), 1, True, "deleted"),
+        (state(DELETED), 1, False, "new"),
+        (state(DELETED), 2, True, "unchanged"),
     ],
 )
-def test_each_record_has_one_outcome(stored, content, time, delete, outcome):
-    arrivals = screen(stored, np.uint64([content]), np.int64([time]), np.array([delete]))
+def test_each_record_has_one_outcome(stored, content, delete, outcome):
+    arrivals = screen(stored, np.uint64([content]), np.array([delete]))
     assert [name for name, rows in arrivals._asdict().items() if rows[0]] == [outcome]
 
 

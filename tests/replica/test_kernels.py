@@ -75,12 +75,12 @@ def by_codec(record):
         found = CODEC.offer(record)
     except Refused as error:
         return str(error)
-    believable = 0 < (found.updated_at or 0) < SENT + 86_400_000
-    return found if believable else found._replace(updated_at=SENT)
+    stated = found.updated_at if (found.updated_at or 0) > 0 else SENT
+    return found._replace(updated_at=min(stated * 1000 if stated < 10**11 else stated, SENT))
 
 
 def by_kernels(records):
-    found, refusals = read_offers(records, CODEC, ours=True)
+    found, refusals = read_offers(records, CODEC, ours=True, now=SENT)
     written = encode(
         RecordType.OFFER,
         CODEC.prefix(RecordType.OFFER),
@@ -130,7 +130,7 @@ def answered():
     model.learn(*zip(*synthetic.labelled(3_000), strict=True))
     items = [item._replace(updated_at=SENT) for item, _ in synthetic.labelled(400, start=3_000)]
     model.apply([label(items[0], synthetic.paths[1]), label(items[1], "", verdict=Verdict.NOT_A_PRODUCT)])
-    found, _ = read_offers([Record(CODEC.encode(item)) for item in items], CODEC, ours=True)
+    found, _ = read_offers([Record(CODEC.encode(item)) for item in items], CODEC, ours=True, now=SENT)
     return (
         model,
         items,
@@ -182,5 +182,7 @@ def test_published_predictions_give_back_the_states_and_rubbish_is_left_out(answ
     )
     rubbish = [Record(b"{}", b"a/1"), Record(records[0].data[:-9], b"a/2"), Record(None, b"no slash")]
     (restored, restored_states), (deleted, _) = read_published(rubbish + records, CODEC)
+    states = states.copy()
+    states["clocks"] = found.clocks
     assert restored_states.tolist() == states.tolist()
     assert (list(restored.bodies), deleted.size) == (list(found.bodies), 0)

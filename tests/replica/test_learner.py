@@ -68,7 +68,7 @@ def test_a_replica_gets_ready_however_the_log_ends(stage, ending, labels):
     assert replica._learner.model.stats().labels == labels
 
 
-def test_labels_lost_after_the_snapshot_stop_the_replica_and_are_named(stage):
+def test_labels_lost_after_the_snapshot_stop_the_learner_and_are_named(stage):
     labels, admin = list(history(600)), clients.admin(stage.settings)
     stage.publish(*labels[:100])
     learn(stage.settings)
@@ -76,7 +76,7 @@ def test_labels_lost_after_the_snapshot_stop_the_replica_and_are_named(stage):
     [deleting] = admin.delete_records([TopicPartition(stage.settings.topics.labels, 0, 500)]).values()
     deleting.result()
     with pytest.raises(Gap, match="labels 100 to 499 are lost"):
-        stage.start()
+        learn(stage.settings)
 
 
 def test_a_newer_format_stalls_the_learner_and_is_never_skipped(stage):

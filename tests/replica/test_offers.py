@@ -112,13 +112,6 @@ def test_an_older_update_is_ignored_even_after_a_resend_or_a_delete(stage):
     assert stage.predictions.of(offer(2))
 
 
-def test_a_time_in_microseconds_does_not_freeze_an_offer(stage):
-    stage.start()
-    stage.publish(offer(1, "kettle", updated_at=time.time_ns() // 1000))
-    stage.publish(offer(1, "toaster"))
-    assert stage.predictions.of(offer(1)).offer.title == "toaster"
-
-
 def test_offers_sent_by_two_partitioners_have_one_answer_in_the_partition_of_their_key(new_stage):
     stage, items = new_stage(partitions=3), [offer("x" * length, store="a/b%") for length in range(1, 25)]
     topics, long_ago = stage.settings.topics, time.time_ns() // 1_000_000 - 60_000

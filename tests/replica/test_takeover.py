@@ -3,15 +3,11 @@
 import shutil
 
 import pytest
-from confluent_kafka.admin import NewPartitions
 
-from stream_topcat.errors import TopcatError
 from stream_topcat.records import Operation, Status, TaxonomyChange
-from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.replica import metrics
 from stream_topcat.stream.replica.offer_cache import OfferCache
 from stream_topcat.stream.replica.outbox import Outbox, OutcomeUnknown
-from tests.support import wait_until
 from tests.support.faulty_replica import interrupted
 from tests.support.replicas import HOSES, KETTLES, history, key, label, many_offers, offer
 
@@ -168,16 +164,3 @@ def test_a_returning_owner_learns_what_happened_meanwhile(stage, tmp_path):
         stage.publish(offer(1, title))
         stage.stop(replica)
     assert [p.offer.title for _, p in stage.predictions.log()] == ["one", "two", "one", "two"]
-
-
-def test_more_partitions_than_before_stop_the_replica(stage):
-    replica, topics = stage.start(), stage.settings.topics
-    stage.publish(offer(1))
-    stage.stop(replica)
-    admin, grown = clients.admin(stage.settings), (topics.offers, topics.predictions, topics.review)
-    for growing in admin.create_partitions([NewPartitions(topic, 2) for topic in grown]).values():
-        growing.result()
-    wait_until(lambda: {info.partitions for info in stage.cluster.describe(grown).values()} == {2})
-    stage.start()
-    with pytest.raises(TopcatError, match="had 1 partitions, and that number cannot change"):
-        stage.settle()

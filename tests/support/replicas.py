@@ -141,10 +141,11 @@ class Stage(ExitStack):
     def _idle(self, replicas, ends):
         labels = (self.settings.topics.labels, 0)
         reached = {
-            name: p._read_to() for r in replicas for name, p in r._partitions.items() if not p.obstacle
+            name: p.next_offset for r in replicas for name, p in r._partitions.items() if not p.obstacle
         }
         reached[labels] = min(replica._learner.position for replica in replicas)
         sweeping = any(sweep.urgent or sweep.rescoring for r in replicas for sweep in r._sweeps())
+        sweeping |= any(p.shard and p.shard.lost_tasks for r in replicas for p in r._partitions.values())
         return not sweeping and all(reached.get(name, -1) >= end for name, end in ends.items())
 
     def _topic(self, name, decode):

@@ -1,19 +1,23 @@
 """Whether a replica could run with these settings. No topic or schema is created, and no record written."""
 
+import errno
+import socket
 from collections import Counter
 from collections.abc import Iterator
 
-from confluent_kafka.admin import NewTopic
+from confluent_kafka.admin import AclOperation, NewTopic
 
 from stream_topcat.errors import Refused
 from stream_topcat.records import Offer
 from stream_topcat.settings import Settings
 from stream_topcat.stream.admin.findings import Finding, Level, guarded
+from stream_topcat.stream.deployment import start_faults
 from stream_topcat.stream.faults import explained
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.cluster import Cluster, TopicInfo
 from stream_topcat.stream.kafka.reader import read_tail
-from stream_topcat.stream.kafka.topics import new_topics, topic_faults
+from stream_topcat.stream.kafka.topics import COPIES, missing_topics, topic_faults
+from stream_topcat.stream.replica.state_folder import folder_faults
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.schemas import schema
 
@@ -25,6 +29,9 @@ def check(settings: Settings, sample: int) -> Iterator[Finding]:
     yield Finding(Level.OK, "connection", f"{settings.bootstrap_servers} answers; brokers: {brokers}")
     found = cluster.describe([*settings.topics, *settings.sources])
     yield from guarded("topics", _topics(settings, cluster, found, brokers))
+    yield from guarded("topics", _history(settings, cluster, found))
+    yield from guarded("permissions", _permissions(settings, cluster, found))
+    yield from _host(settings)
     yield from guarded("group", _group(settings, cluster))
     yield from guarded("transactions", _transactions(settings))
     yield from guarded("registry", _registry(codec))
@@ -36,24 +43,59 @@ def check(settings: Settings, sample: int) -> Iterator[Finding]:
 def _topics(
     settings: Settings, cluster: Cluster, found: dict[str, TopicInfo], brokers: int
 ) -> Iterator[Finding]:
-    for new in new_topics(settings, found, brokers):
-        if new.replication_factor > brokers:
-            yield Finding(Level.PROBLEM, new.topic, f"is missing, and replication_factor exceeds {brokers}")
-        elif settings.create_topics:
+    missing = missing_topics(settings, cluster, found)
+    for new in missing:
+        if settings.create_topics:
             yield Finding(Level.NOTE, new.topic, "does not exist yet; `stream-topcat run` creates it")
         else:
             yield Finding(Level.PROBLEM, new.topic, f"is missing. Create it: {_command(settings, new)}")
     faults = list(topic_faults(settings, cluster, settings.sources, found))
-    labels = settings.topics.labels
-    if labels in found and (start := cluster.start_offsets(labels)[0]):
-        faults.append(f"{labels} has lost its first {start:,} records; restore an export into a new topic")
     yield from (Finding(Level.PROBLEM, "topics", fault) for fault in faults)
     ours = [name for name in settings.topics if name in found]
     if ours and not faults:
         yield Finding(Level.OK, "topics", f"{len(ours)} of {len(settings.topics)} exist, with safe settings")
     for name in ours:
-        if found[name].replication_factor == 1 < brokers:
-            yield Finding(Level.NOTE, name, "has one copy, so it is lost with its broker's disk")
+        if (copies := found[name].replication_factor) < min(settings.replication_factor or COPIES, brokers):
+            yield Finding(Level.NOTE, name, f"is kept on only {copies} of the {brokers} brokers")
+    if missing and settings.create_topics:
+        cluster.create(missing, dry_run=True)
+
+
+def _history(settings: Settings, cluster: Cluster, found: dict[str, TopicInfo]) -> Iterator[Finding]:
+    yield from (Finding(Level.PROBLEM, "topics", fault) for fault in start_faults(settings, cluster, found))
+
+
+def _permissions(settings: Settings, cluster: Cluster, found: dict[str, TopicInfo]) -> Iterator[Finding]:
+    for name in found:
+        only_read = name == settings.topics.labels or name in settings.sources
+        needed = [AclOperation.READ] if only_read else [AclOperation.READ, AclOperation.WRITE]
+        if denied := cluster.forbidden(name, needed):
+            listed = " or ".join(operation.name.lower() for operation in denied)
+            yield Finding(
+                Level.PROBLEM, name, f"this user may not {listed} it; see the ACLs in docs/clusters.md"
+            )
+
+
+def _host(settings: Settings) -> Iterator[Finding]:
+    for fault in folder_faults(settings.state_dir / f"replica-{settings.replica_id or 0}"):
+        yield Finding(Level.PROBLEM, "state_dir", fault)
+    host, port = settings.http_host, settings.http_port or 0
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        # In a replica's container, that replica has the port.
+        level = (
+            Level.NOTE if error.errno == errno.EADDRINUSE and _port_is_a_replicas(settings) else Level.PROBLEM
+        )
+        yield Finding(
+            level, "http", f"cannot listen on {host}:{port}: {error.strerror}; set http_host or http_port"
+        )
+
+
+def _port_is_a_replicas(settings: Settings) -> bool:
+    return any(
+        file.read_text() == str(settings.http_port) for file in settings.state_dir.glob("replica-*/port")
+    )
 
 
 def _command(settings: Settings, new: NewTopic) -> str:

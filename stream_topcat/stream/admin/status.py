@@ -1,6 +1,5 @@
 """Whether all is well, judged from the topics and the replicas' group."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +12,9 @@ from stream_topcat.errors import Refused
 from stream_topcat.records import Status
 from stream_topcat.settings import Settings
 from stream_topcat.stream.admin.findings import Finding, Level, guarded
-from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.deployment import answer_settings, disagreements, start_faults
+from stream_topcat.stream.kafka.cluster import Cluster, TopicInfo
+from stream_topcat.stream.kafka.commit_note import CommitNote
 from stream_topcat.stream.kafka.reader import Reader, read_tail
 from stream_topcat.stream.kafka.topics import topic_faults
 from stream_topcat.stream.wire.codec import Codec
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from stream_topcat.stream.learner import Learner
 
 _TAIL = 1_000
+_STORES_SHOWN = 10
 _LATE_MS = 5 * 60_000
 _RECENT_MS = 3_600_000
 _FEWEST_AUDITS = 30
@@ -31,19 +33,24 @@ _FEWEST_AUDITS = 30
 def stream_status(settings: Settings, now: int) -> Iterator[Finding]:
     """Raises `TopcatError` if the cluster cannot be reached, or has none of our topics."""
     cluster, codec = Cluster(settings), Codec(settings)
-    cluster.topic(settings.topics.labels)
     names = [*settings.topics, *settings.sources]
-    found = cluster.describe(names)
+    if not (found := cluster.describe(names)):
+        cluster.topic(settings.topics.labels)
     yield from (Finding(Level.PROBLEM, "topics", f) for f in topic_faults(settings, cluster, names, found))
+    yield from (Finding(Level.PROBLEM, "topics", f) for f in start_faults(settings, cluster, found))
     if members := cluster.members(settings.group):
         yield Finding(Level.OK, "replicas", f"{members} running")
     else:
         yield Finding(Level.PROBLEM, "replicas", "none is running; start one with `stream-topcat run`")
     commits = cluster.commits(settings.group)
+    notes = [CommitNote.read(commit.metadata) for commit in commits if commit.topic == settings.topics.offers]
+    yield from guarded("replicas", _agreement(settings, cluster, notes))
+    yield from _lost_tasks(settings, found, notes)
     for topic in (settings.topics.offers, *settings.sources):
         yield from guarded(
             "offers", _input(settings, cluster, topic, [c for c in commits if c.topic == topic], now)
         )
+    yield from _outdated(notes, now)
     yield from guarded("predictions", _predictions(settings, codec, now))
     yield from guarded("dead letters", _dead_letters(settings, codec, now))
 
@@ -87,7 +94,7 @@ def _input(
         level = Level.PROBLEM if age > _LATE_MS else Level.OK
         yield Finding(level, "offers", f"{waiting:,} waiting in {topic}, for {_span(age)}")
     for commit in commits:
-        if reason := _pause_reason(commit):
+        if reason := CommitNote.read(commit.metadata).paused:
             yield Finding(Level.PROBLEM, "offers", f"{topic}[{commit.partition}] is paused: {reason}")
         if commit.offset + 1 < starts[commit.partition]:  # one offset may be a transaction's marker
             yield Finding(
@@ -106,10 +113,37 @@ def _oldest_unread(reader: Reader) -> int | None:
     return min(firsts.values(), default=None)
 
 
-def _pause_reason(commit: TopicPartition) -> str:
-    with suppress(ValueError, TypeError, KeyError):  # another tool may have set the offset
-        return json.loads(commit.metadata or "")["paused"]
-    return ""
+def _agreement(settings: Settings, cluster: Cluster, notes: list[CommitNote]) -> Iterator[Finding]:
+    yield from (Finding(Level.PROBLEM, "replicas", fault) for fault in disagreements(settings, cluster))
+    for name, value in answer_settings(settings).items():
+        if (
+            theirs := {note.settings[name] for note in notes if name in note.settings}
+        ) and value not in theirs:
+            yield Finding(
+                Level.NOTE, "replicas", f"they run with {name}={min(theirs)}, and this command with {value}"
+            )
+
+
+def _lost_tasks(
+    settings: Settings, found: dict[str, TopicInfo], notes: list[CommitNote]
+) -> Iterator[Finding]:
+    review = settings.topics.review
+    if review in found and any(note.review_id not in ("", found[review].id) for note in notes):
+        yield Finding(
+            Level.PROBLEM, "review", f"{review} lacks open tasks until a replica has written them again"
+        )
+
+
+def _outdated(notes: list[CommitNote], now: int) -> Iterator[Finding]:
+    if counts := [note.outdated for note in notes if note.outdated.current(now)]:
+        stores = sum((Counter(part.stores) for part in counts), Counter[str]())
+        listed = ", ".join(f"{count:,} from {store}" for store, count in stores.most_common(_STORES_SHOWN))
+        total, span = sum(part.total for part in counts), _span(now - min(part.since for part in counts))
+        yield Finding(
+            Level.NOTE,
+            "outdated",
+            f"{total:,} updates dropped in the last {span}, as later ones were known: {listed}",
+        )
 
 
 def _predictions(settings: Settings, codec: Codec, now: int) -> Iterator[Finding]:

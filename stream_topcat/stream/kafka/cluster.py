@@ -5,9 +5,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future
+from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
+    ConsumerGroupState,
     ConsumerGroupTopicPartitions,
     IsolationLevel,
     KafkaError,
@@ -15,7 +18,15 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import ConfigResource, NewTopic, OffsetSpec, ResourceType
+from confluent_kafka.admin import (
+    AclOperation,
+    ConfigResource,
+    ConfigSource,
+    NewPartitions,
+    NewTopic,
+    OffsetSpec,
+    ResourceType,
+)
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
@@ -30,6 +41,7 @@ _SILENT = (
     KafkaError._ALL_BROKERS_DOWN,
 )
 _RETRY_SECONDS = 0.1
+_USUAL_MESSAGE_BYTES = 1_000_000
 _FOR_EVER_MS = 1 << 62
 
 
@@ -80,30 +92,66 @@ class Cluster:
         raise TopcatError(f"the topic {name} does not exist; `stream-topcat run` creates ours")
 
     def configs(self, name: str) -> dict[str, str]:
-        def describe(timeout: float) -> dict[str, str]:
-            resource = ConfigResource(ResourceType.TOPIC, name)
-            entries = self._result(
-                self._admin.describe_configs([resource], request_timeout=timeout)[resource]
-            )
-            return {key: entry.value for key, entry in entries.items()}
+        return {entry.name: entry.value for entry in self._config_entries([name])}
 
-        return self._ask(f"read the settings of {name}", describe)
+    def own_configs(self, name: str) -> dict[str, str]:
+        """Those set on the topic itself, rather than taken from the broker."""
+        own = ConfigSource.DYNAMIC_TOPIC_CONFIG
+        return {e.name: e.value for e in self._config_entries([name]) if ConfigSource(e.source) is own}
+
+    def max_message_bytes(self, names: Iterable[str]) -> int:
+        """The least limit among the topics. It bounds a batch, and not only a record."""
+        limits = (int(e.value) for e in self._config_entries(names) if e.name == "max.message.bytes")
+        return min(limits, default=_USUAL_MESSAGE_BYTES)
 
     def tombstone_ms(self, name: str) -> int:
         """How long a compacted topic keeps a tombstone. Redpanda says -1, or nothing, to mean for ever."""
         kept = int(self.configs(name).get("delete.retention.ms") or -1)
         return kept if kept >= 0 else _FOR_EVER_MS
 
-    def create(self, topics: list[NewTopic]) -> None:
+    def most_copies(self, new_topic: str, wanted: int) -> int:
+        """`wanted`, or fewer in a cluster with fewer brokers, counting those that are down just now."""
+        if (copies := min(self.brokers(), wanted)) == wanted:
+            return wanted
+        known = self._ask("list the topics", lambda timeout: self._admin.list_topics(timeout=timeout))
+        holders = {
+            b for topic in known.topics.values() for p in topic.partitions.values() for b in p.replicas
+        }
+        for more in range(wanted, max(copies, len(holders)), -1):
+            with suppress(TopcatError):  # a KRaft cluster also places copies on brokers that are down
+                self.create([NewTopic(new_topic, 1, more)], dry_run=True)
+                return more
+        return min(max(copies, len(holders)), wanted)
+
+    def create(self, topics: list[NewTopic], dry_run: bool = False) -> None:
         """Returns once they can be used. One that someone else has just created is no error."""
 
         def create(timeout: float) -> None:
-            for future in self._admin.create_topics(topics, request_timeout=timeout).values():
+            futures = self._admin.create_topics(topics, request_timeout=timeout, validate_only=dry_run)
+            for future in futures.values():
                 self._result(future, KafkaError.TOPIC_ALREADY_EXISTS)
 
         self._ask(f"create {', '.join(topic.topic for topic in topics)}", create)
-        for topic in topics:
+        for topic in () if dry_run else topics:
             self._offsets(topic.topic, OffsetSpec.latest(), partitions=1)
+
+    def delete(self, name: str) -> None:
+        """Returns once it is gone. One that does not exist is no error."""
+
+        def delete(timeout: float) -> None:
+            future = self._admin.delete_topics([name], request_timeout=timeout)[name]
+            self._result(future, KafkaError.UNKNOWN_TOPIC_OR_PART)
+
+        self._ask(f"delete {name}", delete)
+        self._await(lambda: not self.describe([name]), f"{name} is still being deleted")
+
+    def grow(self, name: str, partitions: int) -> None:
+        def grow(timeout: float) -> None:
+            request = [NewPartitions(name, partitions)]
+            self._result(self._admin.create_partitions(request, request_timeout=timeout)[name])
+
+        self._ask(f"add partitions to {name}", grow)
+        self._await(lambda: self.topic(name).partitions == partitions, f"{name} is still growing")
 
     def start_offsets(self, topic: str) -> dict[int, int]:
         return self._offsets(topic, OffsetSpec.earliest(), self.topic(topic).partitions)
@@ -132,6 +180,49 @@ class Cluster:
 
         return self._ask(f"read the offsets of the group {group}", fetch)
 
+    def set_commits(self, group: str, commits: list[TopicPartition]) -> None:
+        """Kafka allows it only while the group has no member."""
+
+        def alter(timeout: float) -> None:
+            request = [ConsumerGroupTopicPartitions(group, commits)]
+            answer = self._result(
+                self._admin.alter_consumer_group_offsets(request, request_timeout=timeout)[group]
+            )
+            for commit in answer.topic_partitions:
+                if commit.error:
+                    raise KafkaException(commit.error)
+
+        self._ask(f"set the offsets of the group {group}", alter)
+
+    def groups_reading(self, topic: str) -> set[str]:
+        """The groups that we may see in which some member holds a partition of the topic."""
+
+        def find(timeout: float) -> set[str]:
+            listed = self._result(self._admin.list_consumer_groups(request_timeout=timeout)).valid
+            names = [group.group_id for group in listed if group.state is not ConsumerGroupState.EMPTY]
+            futures = self._admin.describe_consumer_groups(names, request_timeout=timeout) if names else {}
+            found = set()
+            for name, future in futures.items():
+                with suppress(KafkaException):  # another's group, which has gone or is closed to us
+                    held = (
+                        m.assignment.topic_partitions for m in self._result(future).members if m.assignment
+                    )
+                    if any(at.topic == topic for at in chain.from_iterable(held)):
+                        found.add(name)
+            return found
+
+        return self._ask("list the groups", find)
+
+    def forbidden(self, name: str, operations: Iterable[AclOperation]) -> list[AclOperation]:
+        """Those of the operations that the topic's ACLs deny us. None, if the broker does not say."""
+
+        def describe(timeout: float) -> Any:
+            options = {"request_timeout": timeout, "include_authorized_operations": True}
+            return self._result(self._admin.describe_topics(TopicCollection([name]), **options)[name])
+
+        allowed = self._ask(f"describe {name}", describe).authorized_operations
+        return [operation for operation in operations if allowed and operation not in allowed]
+
     def members(self, group: str) -> int:
         def count(timeout: float) -> int:
             future = self._admin.describe_consumer_groups([group], request_timeout=timeout)[group]
@@ -139,6 +230,26 @@ class Cluster:
             return len(description.members) if description else 0
 
         return self._ask(f"describe the group {group}", count)
+
+    def _config_entries(self, names: Iterable[str]) -> list[Any]:
+        resources = [ConfigResource(ResourceType.TOPIC, name) for name in names]
+
+        def describe(timeout: float) -> list[Any]:
+            futures = self._admin.describe_configs(resources, request_timeout=timeout).values()
+            return [entry for future in futures for entry in self._result(future).values()]
+
+        return (
+            self._ask(f"read the settings of {', '.join(r.name for r in resources)}", describe)
+            if resources
+            else []
+        )
+
+    def _await(self, condition: Callable[[], bool], otherwise: str) -> None:
+        deadline = time.monotonic() + self._settings.timeout_seconds
+        while not condition():
+            if time.monotonic() > deadline:
+                raise Unavailable(otherwise)
+            time.sleep(_RETRY_SECONDS)
 
     def _offsets(self, topic: str, spec: OffsetSpec, partitions: int) -> dict[int, int]:
         found = self._list_offsets([(topic, partition) for partition in range(partitions)], spec)

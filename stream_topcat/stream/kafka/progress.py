@@ -6,7 +6,7 @@ with a connection of its own asks where the topics end, and compares that with h
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
@@ -28,12 +28,18 @@ _LOOKS_BEFORE_DELETED = 3
 class ProgressMonitor:
     """The consumer's thread calls `report`, `check_topics` and `reason_to_reconnect`. Any may read the rest.
 
-    `topics` must stay as they are given. A consumer that is behind and has not moved for `patience_seconds`
-    is told to reconnect, and then has twice as long.
+    The consumer reads the topics named in `read`, and `topics` must stay as they are given. If it is behind
+    and has not moved for `patience_seconds`, it is told to reconnect, and then has twice as long.
     """
 
-    def __init__(self, settings: Settings, topics: Mapping[str, TopicInfo], patience_seconds: float) -> None:
-        self._settings, self._topics = settings, topics
+    def __init__(
+        self,
+        settings: Settings,
+        read: Collection[str],
+        topics: Mapping[str, TopicInfo],
+        patience_seconds: float,
+    ) -> None:
+        self._settings, self._read, self._topics = settings, read, topics
         self._first_patience = self._patience = patience_seconds
         self._positions: Offsets = {}
         self._ends: Offsets = {}
@@ -49,10 +55,9 @@ class ProgressMonitor:
     def close(self) -> None:
         self._closed.set()
 
-    @property
-    def lag(self) -> int:
-        """Offsets left to read, as of the last look. It keeps growing while the consumer stands still."""
-        return sum(max(self._ends.get(at, 0) - max(offset, 0), 0) for at, offset in self._positions.items())
+    def lag(self, positions: Offsets) -> int:
+        """Offsets past these positions, as of the last look. It grows while the consumer stands still."""
+        return sum(max(self._ends.get(at, 0) - offset, 0) for at, offset in positions.items() if offset >= 0)
 
     @property
     def outage(self) -> str:
@@ -68,11 +73,11 @@ class ProgressMonitor:
             hidden = f"{hidden}: a transaction may be stuck open"
         return self._change or self._failure or unread or hidden
 
-    def report(self, positions: Offsets) -> None:
-        """The next offset of each partition that should be moving."""
+    def report(self, positions: Offsets, busy: bool = False) -> None:
+        """The next offset of each partition that should move. If a poll was full, others wait their turn."""
         with self._lock:
             for at, offset in self._positions.items():
-                if positions.get(at) != offset:
+                if busy or positions.get(at) != offset:
                     self._unread_since.pop(at, None)
                     self._hidden_since.pop(at, None)
             self._positions = positions
@@ -83,7 +88,7 @@ class ProgressMonitor:
             raise Gap(self._change)
 
     def reason_to_reconnect(self) -> str:
-        """Ask after a poll that left nothing waiting in the client. A reason is given once."""
+        """Ask after a poll and its `report`. A reason is given once."""
         if self._failure:
             return ""
         if self._was_away:
@@ -117,13 +122,13 @@ class ProgressMonitor:
                     self._hidden_since.clear()
 
     def _look(self, cluster: Cluster) -> None:
-        wanted = {*self._topics, *(topic for topic, _ in self._positions)}
-        found = cluster.describe(wanted)
+        found = cluster.describe({*self._topics, *self._read})
         self._compare(found)
-        read = {topic for topic, _ in self._positions} & found.keys()
+        read = found.keys() & self._read
         places = [(topic, partition) for topic in read for partition in range(found[topic].partitions)]
         self._ends = cluster.ends(places)
-        self._note_waits(cluster.ends(places, committed_only=True) if self.lag else {})
+        if any(offset < self._ends.get(at, 0) for at, offset in self._positions.items()):
+            self._note_waits(cluster.ends(places, committed_only=True))
 
     def _compare(self, found: Mapping[str, TopicInfo]) -> None:
         missing = self._topics.keys() - found.keys()
@@ -147,8 +152,5 @@ def topic_change(name: str, before: TopicInfo, now: TopicInfo) -> str:
     if now.id != before.id:
         return f"the topic {name} has been deleted and made again"
     if now.partitions > before.partitions:
-        return (
-            f"{name} had {before.partitions} partitions and now has {now.partitions}, which moves offers to "
-            f"other partitions. Stop the replicas and run `stream-topcat repartition {now.partitions}`."
-        )
+        return f"{name} had {before.partitions} partitions and now has {now.partitions}"
     return ""

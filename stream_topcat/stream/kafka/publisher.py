@@ -11,7 +11,8 @@ from stream_topcat.records import Event, Offer, ReviewTask, offer_key
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import explained, fault
 from stream_topcat.stream.kafka import clients
-from stream_topcat.stream.kafka.topics import MAX_EVENT_BYTES
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.topics import MAX_EVENT_BYTES, batch_limit
 from stream_topcat.stream.wire.codec import LABEL_FORMAT, Codec
 from stream_topcat.stream.wire.envelope import FORMAT_HEADER
 
@@ -67,10 +68,10 @@ class Publisher:
             "message.max.bytes": MAX_EVENT_BYTES,
             "message.timeout.ms": round(timeout_seconds * 1000),
             "linger.ms": 50,  # waiting for acknowledgements cuts it short
-            "batch.size": 900_000,
             "queue.buffering.max.kbytes": 32 << 10,
         }
-        self._producer = clients.producer(settings, defaults=defaults)
+        quick = Cluster(settings.model_copy(update={"timeout_seconds": min(timeout_seconds, 1)}))
+        self._producer = clients.producer(settings, batch_limit(settings, quick, settings.topics), defaults)
         with suppress(KafkaException):  # connected first, the client gets its producer id 0.5 s sooner
             self._producer.list_topics(settings.topics.offers, timeout=0.5)
 

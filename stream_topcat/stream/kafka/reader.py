@@ -59,7 +59,7 @@ class Reader:
         self._check_range(starts)
         self._fetched_lag = 0
         self._connect()
-        self._monitor = ProgressMonitor(settings, {topic: self._info}, _PATIENCE_SECONDS)
+        self._monitor = ProgressMonitor(settings, [topic], {topic: self._info}, _PATIENCE_SECONDS)
         self._note_progress()
 
     def __enter__(self) -> Self:
@@ -86,7 +86,7 @@ class Reader:
     def lag(self) -> int:
         """Offsets left to read, also while nobody polls. It does not block, and any thread may ask."""
         marked = sum(max(self.ends[partition] - offset, 0) for partition, offset in self.offsets.items())
-        return max(marked, self._fetched_lag, self._monitor.lag)
+        return max(marked, self._fetched_lag, self._monitor.lag(self._positions))
 
     @property
     def stuck(self) -> str:
@@ -120,8 +120,8 @@ class Reader:
                 raise failure
         if offsets:
             self.offsets.update(offsets)
-            self._note_progress()
-        if len(batch) < limit and (reason := self._monitor.reason_to_reconnect()):
+            self._note_progress(busy=len(batch) == limit)
+        if reason := self._monitor.reason_to_reconnect():
             log.warning("reconnecting to Kafka", topic=self.topic, reason=reason)
             clients.discard(self._consumer)
             self._connect()
@@ -136,9 +136,11 @@ class Reader:
             elif self.offsets == before and (reason := self.stuck):
                 raise Unavailable(reason)
 
-    def _note_progress(self) -> None:
-        positions = {(self.topic, partition): offset for partition, offset in self.offsets.items()}
-        self._monitor.report(positions)
+    def _note_progress(self, busy: bool = False) -> None:
+        self._positions = positions = {
+            (self.topic, partition): offset for partition, offset in self.offsets.items()
+        }
+        self._monitor.report(positions, busy)
         self._fetched_lag = sum(
             max(self._consumer.get_watermark_offsets(TopicPartition(*at), cached=True)[1] - offset, 0)
             for at, offset in positions.items()

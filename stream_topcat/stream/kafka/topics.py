@@ -11,6 +11,9 @@ from stream_topcat.stream.kafka.cluster import Cluster, TopicInfo
 MAX_EVENT_BYTES = 8 << 20
 """A whole taxonomy is one record of the label log, so that it is loaded at once or not at all."""
 
+COPIES = 3
+
+_BATCH_BYTES, _CAUTIOUS_BATCH_BYTES = 900_000, 16_384
 _DAY_MS = 86_400_000
 _TABLE = {"cleanup.policy": "compact"}
 _FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
@@ -43,7 +46,7 @@ def ensure_topics(settings: Settings, needed: Iterable[str] | None = None) -> di
     names = [*settings.topics, *settings.sources] if needed is None else list(needed)
     found = cluster.describe(names)
     if settings.create_topics and any(name in settings.topics and name not in found for name in names):
-        if new := new_topics(settings, cluster.describe(settings.topics), cluster.brokers()):
+        if new := missing_topics(settings, cluster, cluster.describe(settings.topics)):
             cluster.create(new)
         found = cluster.describe(names)
     if faults := list(topic_faults(settings, cluster, names, found)):
@@ -51,11 +54,17 @@ def ensure_topics(settings: Settings, needed: Iterable[str] | None = None) -> di
     return found
 
 
+def missing_topics(settings: Settings, cluster: Cluster, found: dict[str, TopicInfo]) -> list[NewTopic]:
+    """A broker that is down counts, or a topic made during its outage would have too few copies for good."""
+    absent = next((name for name in settings.topics if name not in found), None)
+    return new_topics(settings, found, cluster.most_copies(absent, COPIES)) if absent else []
+
+
 def new_topics(settings: Settings, found: dict[str, TopicInfo], brokers: int) -> list[NewTopic]:
     """Ours that are not among `found`. They take the partition count of their fellows that are."""
     keyed = _keyed(settings)
     partitions = next((found[name].partitions for name in keyed if name in found), settings.partitions)
-    copies = settings.replication_factor or min(3, brokers)
+    copies = settings.replication_factor or min(COPIES, brokers)
     durable = {"min.insync.replicas": "2"} if copies >= 3 else {}
     required = required_configs(settings)
     return [
@@ -90,7 +99,23 @@ def topic_faults(
     counts = {name: found[name].partitions for name in _keyed(settings) if name in found}
     if len(set(counts.values())) > 1:
         listed = ", ".join(f"{name} has {count}" for name, count in counts.items())
-        yield f"these topics need equal numbers of partitions, but {listed}"
+        advice = repartition_advice(max(counts.values()))
+        yield f"these topics need equal numbers of partitions, but {listed}. {advice}"
+
+
+def repartition_advice(count: int) -> str:
+    return f"Stop the replicas and run `stream-topcat repartition {count}`"
+
+
+def batch_limit(settings: Settings, cluster: Cluster, names: Iterable[str]) -> dict[str, int]:
+    """The client setting that keeps a producer's batches within what these topics take."""
+    try:
+        limit = cluster.max_message_bytes(cluster.describe(names)) * 9 // 10  # compression can add a little
+    except TopcatError:  # a producer need not be allowed to ask
+        limit = _CAUTIOUS_BATCH_BYTES
+    chosen = settings.kafka.get("batch.size")
+    wanted = chosen.get_secret_value() if chosen else str(_BATCH_BYTES)
+    return {"batch.size": min(int(wanted), limit)} if wanted.isdecimal() else {}
 
 
 def _keyed(settings: Settings) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_topcat.records import Reason, Status
+from stream_topcat.stream.replica.clocks import CLOCKS
 
 Mask = NDArray[np.bool_]
 OfferStates = NDArray[np.void]
@@ -17,7 +18,8 @@ REASON_CODES = (None, *Reason)
 
 OFFER_STATE = np.dtype(
     [
-        ("time", "<i8"),  # when the source last updated the offer
+        ("time", "<i8"),  # when the source last updated the offer, as its prediction shows
+        ("clocks", CLOCKS),  # what orders its updates
         ("since", "<i8"),  # when the task was opened, or the offer deleted
         ("content", "<u8"),  # hash of all of the offer's fields
         ("title", "<u8"),  # hash of its store and title
@@ -37,12 +39,11 @@ STATUS_MARGIN = 0.02
 
 
 class Arrivals(NamedTuple):
-    """What each input record is to the stored offer. Exactly one mask holds for a row."""
+    """What each offer's latest input record is to the stored offer. Exactly one mask holds for a row."""
 
     new: Mask
     changed: Mask
     unchanged: Mask
-    outdated: Mask
     deleted: Mask
 
 
@@ -72,15 +73,12 @@ def is_waiting(states: OfferStates) -> Mask:
     return (states["status"] == REVIEW) | states["audit"]
 
 
-def screen(
-    stored: OfferStates, content: NDArray[np.uint64], time: NDArray[np.int64], delete: Mask
-) -> Arrivals:
+def screen(stored: OfferStates, content: NDArray[np.uint64], delete: Mask) -> Arrivals:
     """Sort input records before the model runs, so that a daily re-send costs it nothing."""
     live = is_live(stored)
-    outdated = (stored["status"] != ABSENT) & (time < stored["time"])
     same = np.where(delete, stored["status"] == DELETED, live & (content == stored["content"]))
-    upsert = ~(outdated | same | delete)
-    return Arrivals(upsert & ~live, upsert & live, same & ~outdated, outdated, delete & ~(outdated | same))
+    upsert = ~(same | delete)
+    return Arrivals(upsert & ~live, upsert & live, same, delete & ~same)
 
 
 def decide(stored: OfferStates, proposed: OfferStates, evidence: Evidence) -> Writes:

@@ -3,7 +3,7 @@
 import errno
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
@@ -14,7 +14,6 @@ from prometheus_client import MetricsHandler
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
-from stream_topcat.stream.replica import metrics
 
 log = structlog.get_logger()
 
@@ -29,12 +28,16 @@ class Health:
         self._patience_seconds = patience_seconds
         self._beat_at: float | None = None
         self._obstacle, self._said_at = "starting", time.monotonic()
+        self.why_stuck: Callable[[], str] = str
+        """Why the replica does not follow its topics, if it does not."""
+        self._stuck_since: float | None = None
 
     def beat(self) -> None:
         self._beat_at = time.monotonic()
 
     def report(self, obstacle: str) -> None:
         """Say why the replica is not ready, or nothing if it is."""
+        obstacle = self._stuck() or obstacle
         if self._obstacle and not obstacle:
             log.info("ready")
         if not obstacle:
@@ -43,15 +46,22 @@ class Health:
             self._said_at = time.monotonic()
             log.info("not ready yet", reason=obstacle)
         self._obstacle = obstacle
-        metrics.READY.set(not obstacle)
 
     def why_dead(self) -> str:
         """Nothing counts before the first beat: compiling and loading a snapshot take what they take."""
         silence = 0 if self._beat_at is None else time.monotonic() - self._beat_at
-        return f"the loop has stalled for {silence:.0f} s" if silence > self._patience_seconds else ""
+        if silence > self._patience_seconds:
+            return f"the loop has stalled for {silence:.0f} s"
+        stuck, since = self._stuck(), self._stuck_since
+        return stuck if since and time.monotonic() - since > self._patience_seconds else ""
 
     def why_unready(self) -> str:
-        return self.why_dead() or self._obstacle
+        return self.why_dead() or self._stuck() or self._obstacle
+
+    def _stuck(self) -> str:
+        reason = self.why_stuck()
+        self._stuck_since = (self._stuck_since or time.monotonic()) if reason else None
+        return reason
 
 
 @contextmanager

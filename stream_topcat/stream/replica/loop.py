@@ -8,8 +8,10 @@ import structlog
 from confluent_kafka import Consumer, Message, TopicPartition
 
 from stream_topcat import clock
+from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import Unavailable, fault
 from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.progress import STUCK_SECONDS, Offsets, ProgressMonitor
 from stream_topcat.stream.learner import Folded
 from stream_topcat.stream.replica import metrics
 from stream_topcat.stream.replica.health import Health
@@ -40,23 +42,29 @@ class Replica:
         self._subscribed = self._assigned = self._learning = False
         self._polled_at = self._swept_at = self._reported_at = time.monotonic()
         self._turns, self._described = 0, -1
-        session_ms = int(self._settings.session_timeout_seconds * 1000)
-        tuning = {
-            "session.timeout.ms": session_ms,
-            "heartbeat.interval.ms": min(session_ms // 4, 1000),
-            "max.poll.interval.ms": max(int(self._settings.max_poll_seconds * 1000), session_ms),
-            "queued.max.messages.kbytes": 16 << 10,
+        self._busy = False
+        self._positions: Offsets = {}
+        self._fetched_lag = 0
+        self._inputs = [self._settings.topics.offers, *self._settings.sources]
+        self._consumer = _group_consumer(self._settings)
+        fixed = {
+            name: info for name, info in context.topics.items() if name != self._settings.topics.dead_letters
         }
-        self._consumer = clients.consumer(
-            self._settings, {"partition.assignment.strategy": "cooperative-sticky"}, tuning
-        )
+        self._monitor = ProgressMonitor(self._settings, self._inputs, fixed, STUCK_SECONDS)
+        # Worked out when they are asked for, so that they stay true if the loop stalls.
+        health.why_stuck = self._why_stuck
+        metrics.READY.set_function(lambda: not health.why_unready())
+        metrics.OFFER_LAG.set_function(lambda: max(self._fetched_lag, self._monitor.lag(self._positions)))
+        metrics.LABEL_LAG.set_function(lambda: self._learner.lag)
 
     def close(self) -> None:
+        self._monitor.close()
         self._consumer.close()
-        self._on_revoke(self._consumer, [TopicPartition(*key) for key in self._partitions])
+        self._release(list(self._partitions))
 
     def turn(self) -> None:
         self._health.beat()
+        self._monitor.check_topics()
         try:
             self._learn()
             if self._subscribed:
@@ -69,6 +77,7 @@ class Replica:
             log.warning("taking all partitions over again", cause=type(error).__name__, reason=str(error))
             for partition in self._partitions.values():
                 partition.start_over()
+        self._note_progress()
         if time.monotonic() - self._reported_at >= _REPORT_SECONDS:
             self._report()
 
@@ -101,7 +110,7 @@ class Replica:
         size = self._settings.batch_size
         limit = min(size, _BATCH_WHILE_LEARNING) if self._learning else size
         messages = self._consumer.consume(limit, max(wait, 0.001))
-        self._polled_at = time.monotonic()
+        self._polled_at, self._busy = time.monotonic(), len(messages) == limit
         polled: dict[tuple[Any, Any], list[Message]] = defaultdict(list)
         for message in messages:
             if (error := message.error()) is None:
@@ -147,11 +156,12 @@ class Replica:
         return [p.shard.sweep for p in self._partitions.values() if p.shard and not p.obstacle]
 
     def _subscribe(self) -> None:
-        topics = [self._settings.topics.offers, *self._settings.sources]
-        self._consumer.subscribe(topics, on_assign=self._on_assign, on_revoke=self._on_revoke)
+        self._consumer.subscribe(self._inputs, on_assign=self._on_assign, on_revoke=self._on_revoke)
         self._subscribed = True
 
     def _on_assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
+        if consumer is not self._consumer:
+            return
         consumer.incremental_assign(assigned)
         for new in assigned:
             name = new.topic, new.partition
@@ -159,13 +169,37 @@ class Replica:
         self._assigned = True
         metrics.REBALANCES.inc()
 
-    def _on_revoke(self, _: Consumer, revoked: list[TopicPartition]) -> None:
+    def _on_revoke(self, consumer: Consumer, revoked: list[TopicPartition]) -> None:
         """Also called for partitions that were lost. No transaction is open during a poll."""
-        for old in revoked:
-            if partition := self._partitions.pop((old.topic, old.partition), None):
+        if consumer is self._consumer:  # a discarded one calls from the thread that closes it
+            self._release([(old.topic, old.partition) for old in revoked])
+
+    def _release(self, names: list[tuple[str, int]]) -> None:
+        for topic, number in names:
+            if partition := self._partitions.pop((topic, number), None):
                 partition.close()
-                log.info("released a partition", topic=old.topic, partition=old.partition)
+                log.info("released a partition", topic=topic, partition=number)
         self._assigned = bool(self._partitions)
+
+    def _note_progress(self) -> None:
+        """Replace the clients if they have stopped, which after an outage they may do without an error."""
+        self._positions = {name: partition.next_offset for name, partition in self._partitions.items()}
+        moving = {name: at for name, at in self._positions.items() if self._partitions[name].should_move}
+        self._monitor.report(moving, self._busy)
+        if reason := self._monitor.reason_to_reconnect():
+            log.warning("reconnecting to Kafka", group=self._settings.group, reason=reason)
+            self._release(list(self._partitions))
+            old, self._consumer = self._consumer, _group_consumer(self._settings)
+            clients.discard(old)
+            self._outbox.start_over()
+            if self._subscribed:
+                self._subscribe()
+
+    def _why_stuck(self) -> str:
+        """Any thread may ask."""
+        shards = [shard for partition in list(self._partitions.values()) if (shard := partition.shard)]
+        labels = "" if self._learner.stalled else self._learner.reader.stuck  # no restart cures a stalled one
+        return next(filter(None, [self._monitor.stuck, labels, *(shard.stuck for shard in shards)]), "")
 
     def _report(self) -> None:
         self._reported_at, learner = time.monotonic(), self._learner
@@ -173,8 +207,7 @@ class Replica:
         for state in ("restoring", "serving", "paused"):
             metrics.PARTITIONS.labels(state).set(states[state])
         metrics.SWEEPING.set(sum(sweep.urgent or sweep.rescoring for sweep in self._sweeps()))
-        metrics.OFFER_LAG.set(sum(partition.lag for partition in self._partitions.values()))
-        metrics.LABEL_LAG.set(learner.lag)
+        self._fetched_lag = sum(partition.lag for partition in self._partitions.values())
         metrics.LEARNER_STALLED.set(bool(learner.stalled))
         if self._described != learner.version:
             self._described = learner.version
@@ -190,6 +223,17 @@ class Replica:
         if not self._assigned:
             return "joining the consumer group"
         return next((p.obstacle for p in self._partitions.values() if p.obstacle), "")
+
+
+def _group_consumer(settings: Settings) -> Consumer:
+    session_ms = int(settings.session_timeout_seconds * 1000)
+    tuning = {
+        "session.timeout.ms": session_ms,
+        "heartbeat.interval.ms": min(session_ms // 4, 1000),
+        "max.poll.interval.ms": max(int(settings.max_poll_seconds * 1000), session_ms),
+        "queued.max.messages.kbytes": 16 << 10,
+    }
+    return clients.consumer(settings, {"partition.assignment.strategy": "cooperative-sticky"}, tuning)
 
 
 def _react(error: Any) -> None:

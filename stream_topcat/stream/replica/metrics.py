@@ -36,6 +36,7 @@ LEARNER_STALLED = Gauge(
 )
 PARTITIONS = Gauge("topcat_partitions", "Input partitions assigned.", ["state"])
 SWEEPING = Gauge("topcat_sweeping", "Partitions whose stored offers a change has not all reached yet.")
+MISCONFIGURED = Gauge("topcat_misconfigured", "Faults of the deployment that `stream-topcat status` names.")
 READY = Gauge("topcat_ready", "1 while the readiness check passes.")
 
 MODEL_VERSION = Gauge("topcat_model_version", "The label log offset that the model has reached.")

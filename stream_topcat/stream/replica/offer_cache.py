@@ -22,10 +22,11 @@ import structlog
 from stream_topcat.errors import TopcatError
 from stream_topcat.stream.replica.columnar.offers import Offers, parse
 from stream_topcat.stream.replica.decide import DELETED, OFFER_STATE, Mask, OfferStates, is_live, is_waiting
+from stream_topcat.stream.replica.state_folder import make_private_folder
 
 log = structlog.get_logger()
 
-FORMAT = 1
+FORMAT = 2
 """Rises when rows, or the hashes in them, change their meaning. A cache of another format is rebuilt."""
 
 _BOOKMARK, _SETTLED, _WAITING = b"\xfc", b"\xfd", b"\xfe"
@@ -101,6 +102,7 @@ class OfferCache:
         states = np.frombuffer(bytearray().join([row[: OFFER_STATE.itemsize] for row in rows]), OFFER_STATE)
         offers = parse(rows, skip=OFFER_STATE.itemsize)
         offers.facts["time"], offers.facts["deleted"] = states["time"], states["status"] == DELETED
+        offers.clocks[:] = states["clocks"]
         return offers, states
 
     def scan(self, span: Span, limit: int) -> tuple[list[bytes], Span | None]:
@@ -140,7 +142,7 @@ class OfferCache:
         self._staged: dict[bytes, bytes | None] = {}
 
     def _open(self) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(self._folder)
         self._db = rocksdict.Rdict(str(self._folder), _options())
         # Partitions fill at one rate. With equal buffers they would all compact at once, and hold offers up.
         self._db.set_options({"write_buffer_size": str(int(_MEMTABLE_BYTES * random.uniform(0.7, 1.3)))})

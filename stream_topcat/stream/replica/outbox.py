@@ -12,6 +12,9 @@ from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import explained, fault
 from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.topics import batch_limit
+from stream_topcat.stream.wire.envelope import HeaderList
 
 log = structlog.get_logger()
 
@@ -21,6 +24,8 @@ type Ends = dict[tuple[str, int], int]
 ANY_PARTITION = -1
 
 _TIMEOUT_SECONDS = 10
+_PATIENCE_SECONDS = 25
+"""By then Kafka has aborted the transaction, and the client may never find its way back."""
 _PRODUCER = {
     "transaction.timeout.ms": _TIMEOUT_SECONDS * 1000,
     "retry.backoff.ms": 10,
@@ -45,7 +50,7 @@ class Records(NamedTuple):
     partition: int
     keys: Sequence[bytes | None]
     values: Sequence[bytes | None]
-    headers: Sequence[dict[str, Any]] | None = None
+    headers: Sequence[HeaderList] | None = None
 
 
 class Aborted(Exception):
@@ -59,10 +64,15 @@ class OutcomeUnknown(Exception):
 class Outbox:
     def __init__(self, settings: Settings, transactional_id: str) -> None:
         self._settings, self._id = settings, transactional_id
-        self._producer = self._new_producer()
-        self._connected = False
+        written = [topic for topic in settings.topics if topic != settings.topics.labels]
+        self._batch_limit = batch_limit(settings, Cluster(settings), written)
+        self.start_over()
         self._fenced_at: list[float] = []
         self._ends: Ends = {}
+
+    def start_over(self) -> None:
+        """Take a new client, which `connect` must then start."""
+        self._producer, self._connected = self._new_producer(), False
 
     def connect(self) -> None:
         """End whatever transaction this replica had left open. Raises `Unavailable` while Kafka is away."""
@@ -85,7 +95,9 @@ class Outbox:
         return self._ends
 
     def _new_producer(self) -> Any:
-        return clients.producer(self._settings, {"transactional.id": self._id}, _PRODUCER)
+        return clients.producer(
+            self._settings, {"transactional.id": self._id, **self._batch_limit}, _PRODUCER
+        )
 
     def _send(self, run: Records) -> None:
         produce, topic, partition = self._producer.produce, run.topic, run.partition
@@ -121,17 +133,22 @@ class Outbox:
                 return TopcatError(
                     f"transactions keep failing: {error.str()}. Do two replicas share a replica_id?"
                 )
-        self._producer, self._connected = self._new_producer(), False
+        self.start_over()
         return OutcomeUnknown(error.str())
 
 
 def _patiently(call: Callable[..., None], *arguments: Any) -> None:
-    """Outwait an outage. The client resumes a call that timed out, and allows no other until it has ended."""
+    """Outwait a short outage. The client resumes a call that timed out, and allows no other until it ends."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:
             return call(*arguments, _TIMEOUT_SECONDS)
         except KafkaException as error:
-            if not error.args[0].retriable() or error.args[0].txn_requires_abort():
+            if (
+                not error.args[0].retriable()
+                or error.args[0].txn_requires_abort()
+                or time.monotonic() > deadline
+            ):
                 raise
             log.warning("waiting for Kafka to end a transaction", reason=error.args[0].str())
             time.sleep(0.1)

@@ -1,17 +1,20 @@
 """One input partition, from its assignment to its release."""
 
-import json
-import re
 import time
 from typing import Any
 
 import numpy as np
 import structlog
 from confluent_kafka import Consumer, KafkaException, TopicPartition
+from numpy.typing import NDArray
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.records import DeadLetter
+from stream_topcat.stream.deployment import answer_settings, origin_faults, present_origin
 from stream_topcat.stream.faults import Unavailable, explained
+from stream_topcat.stream.kafka.commit_note import CommitNote
+from stream_topcat.stream.kafka.topics import repartition_advice
+from stream_topcat.stream.replica.clocks import clock_headers
 from stream_topcat.stream.replica.columnar.encoding import encode
 from stream_topcat.stream.replica.columnar.offers import Offers, likely_keys, read_offers
 from stream_topcat.stream.replica.decide import OFFER_STATE
@@ -37,7 +40,7 @@ class Partition:
         self._log = log.bind(topic=topic, partition=number)
         self._breaker, self._last_refusal = RejectCircuitBreaker(), ""
         self.shard: Shard | None = None
-        self._flowing = False
+        self._flowing, self._noted = False, CommitNote()
         self.start_over()
 
     @property
@@ -45,21 +48,27 @@ class Partition:
         return "restoring" if self.obstacle else "paused" if self._pause else "serving"
 
     @property
-    def lag(self) -> int:
-        marks = self._consumer.get_watermark_offsets(self._at(), cached=True)
-        return 0 if self.obstacle else max(marks[1] - self._read_to(), 0)
+    def next_offset(self) -> int:
+        """How far it has been read, or -1 while that is not known."""
+        return max(self._offset, self._consumer.position([self._at()])[0].offset if self._flowing else -1)
 
     @property
-    def _note(self) -> str:
-        """Committed with the offset, for `stream-topcat status` and for the next owner."""
-        return json.dumps({"paused": self._pause, "partitions": self._context.predictions.partitions})
+    def should_move(self) -> bool:
+        """Whether it waits for nothing but the consumer."""
+        return self._asking_offset or not (self.obstacle or time.monotonic() < self._paused_until)
+
+    @property
+    def lag(self) -> int:
+        """As of the last fetch."""
+        marks = self._consumer.get_watermark_offsets(self._at(), cached=True)
+        return 0 if self.obstacle else max(marks[1] - self.next_offset, 0)
 
     def start_over(self) -> None:
         """Forget all that was known, and take the partition over as from another owner."""
         self.close()
         self.obstacle = f"taking over {self._topic}[{self._number}]"
         """Why the takeover is not finished, if it is not."""
-        self._offset = -1
+        self._offset, self._asking_offset = -1, False
         self._pause, self._paused_until = "", 0.0
         self.rewind()
 
@@ -77,9 +86,13 @@ class Partition:
     def restore(self, now: int) -> None:
         """One step of taking the partition over. Raises `Unavailable` if it must be tried again."""
         if self._offset < 0:
-            self._offset = self._committed_offset()
+            self._asking_offset = True
+            self._offset, self._asking_offset = self._committed_offset(), False
         if self._ours and self.shard is None:
+            tasks_lost = self._tasks_lost()
             self.shard = Shard(self._context, self._number, self._offset, now)
+            if tasks_lost:
+                self.shard.reopen_tasks()
         self.obstacle = self.shard.restore() if self.shard else ""
         if not self.obstacle:
             self._log.info("serving a partition", offset=self._offset)
@@ -106,24 +119,37 @@ class Partition:
             self.shard.revisit(batch)
         if messages and self._flowing:
             self._take(messages, batch)
-        return batch if batch.swept or self.must_commit(batch) else None
+        reopening = self.shard and self.shard.lost_tasks
+        return batch if batch.swept or reopening or self.must_commit(batch) else None
 
     def must_commit(self, batch: Batch) -> bool:
         writes = any(run.keys for run in batch.records)
-        return writes or batch.offset != self._offset or self._note != self._committed_note
+        news = self._note(batch).changed(model_version=self._noted.model_version) != self._noted
+        return writes or batch.offset != self._offset or news
 
     def position(self, batch: Batch) -> TopicPartition:
         """Committed even when unchanged: that is what fences a replica that has lost the partition."""
-        return TopicPartition(self._topic, self._number, batch.offset, self._note)
+        return TopicPartition(self._topic, self._number, batch.offset, self._note(batch).text())
 
     def committed(self, batch: Batch, ends: Ends) -> None:
-        self._offset, self._committed_note = batch.offset, self._note
+        if self.must_commit(batch):
+            self._offset, self._noted = batch.offset, self._note(batch)
         if self.shard:
             self.shard.committed(batch, ends)
 
+    def _note(self, batch: Batch) -> CommitNote:
+        context, outdated = self._context, self._noted.outdated
+        return CommitNote(
+            **context.origin().model_dump(),
+            paused=self._pause,
+            review_id="not yet" if batch.lost_tasks else context.topics[context.settings.topics.review].id,
+            settings=answer_settings(context.settings),
+            outdated=outdated.plus(batch.outdated, batch.now) if batch.outdated else outdated,
+        )
+
     def _take(self, messages: list[Any], batch: Batch) -> None:
         try:
-            offers, refusals = read_offers(messages, self._context.codec, self._ours)
+            offers, refusals = read_offers(messages, self._context.codec, self._ours, batch.now)
         except Unavailable as error:
             self._hold(str(error), _OUTAGE_PAUSE_SECONDS)
             return
@@ -132,24 +158,26 @@ class Partition:
         if self.shard:
             self.shard.receive(offers.take(mine), batch)
         if not mine.all():
-            self._forward(offers.take(~mine), batch)
+            self._forward(offers.take(~mine), owners[~mine], batch)
         if refusals:
-            self._reject([dead_letter_of(messages[row], why) for row, why in refusals.items()], batch)
+            self._reject(
+                [
+                    dead_letter_of(messages[row], why, self._context.dead_letter_bytes)
+                    for row, why in refusals.items()
+                ],
+                batch,
+            )
         self._count_rejects([messages[row] for row in refusals], offers.size)
         batch.offset = messages[-1].offset() + 1
 
-    def _forward(self, offers: Offers, batch: Batch) -> None:
-        context, everyone = self._context, np.ones(offers.size, bool)
-        values = encode(
-            RecordType.OFFER,
-            context.codec.prefix(RecordType.OFFER),
-            offers,
-            everyone,
-            np.zeros(0, OFFER_STATE),
-        )
-        batch.records.append(
-            Records(context.settings.topics.offers, ANY_PARTITION, offers.keys.tolist(), values)
-        )
+    def _forward(self, offers: Offers, owners: NDArray[np.int64], batch: Batch) -> None:
+        """By partition number: if the count changed, the client's partitioner would send them in circles."""
+        topic, prefix = self._context.settings.topics.offers, self._context.codec.prefix(RecordType.OFFER)
+        for owner in np.unique(owners).tolist():
+            rows = owners == owner
+            values = encode(RecordType.OFFER, prefix, offers, rows, np.zeros(0, OFFER_STATE))
+            headers = clock_headers(offers.clocks[rows])
+            batch.records.append(Records(topic, owner, offers.keys[rows].tolist(), values, headers))
         batch.outcomes["forwarded"] += offers.size
 
     def _reject(self, letters: list[DeadLetter], batch: Batch) -> None:
@@ -181,8 +209,8 @@ class Partition:
             [found] = self._consumer.committed([self._at()], _COMMITTED_SECONDS)
         if found.error:
             raise Unavailable(f"cannot read the committed offset of {self._topic}: {found.error.str()}")
-        self._committed_note = found.metadata or self._note
-        self._check_count()
+        self._noted = CommitNote.read(found.metadata)
+        self._check_origin()
         cluster = self._context.cluster
         start, end = (ask(self._topic)[self._number] for ask in (cluster.start_offsets, cluster.end_offsets))
         if start <= found.offset <= end:
@@ -193,19 +221,27 @@ class Partition:
             )
         return start
 
-    def _check_count(self) -> None:
-        """With another partition count, an offer would have a second owner and a second answer."""
-        count = self._context.predictions.partitions
-        noted = re.search(r'"partitions": (\d+)', self._committed_note)
-        first_count = int(noted[1]) if noted else count
-        if self._ours and (first_count != count or self._number >= count):
+    def _check_origin(self) -> None:
+        """The same checks as at the start, since another replica may have written meanwhile."""
+        if not self._ours:
+            return
+        context = self._context
+        if self._number >= (count := context.predictions.partitions):
+            now = context.cluster.topic(self._topic).partitions
             raise TopcatError(
-                f"{self._topic} had {first_count} partitions, and that number cannot change. Make new "
-                "offers, predictions and review topics, set a new group_id and send the feeds again."
+                f"{self._topic} had {count} partitions and now has {now}. {repartition_advice(now)}"
             )
+        log_end = context.cluster.end_offsets(context.settings.topics.labels)[0]
+        present = present_origin(context.settings, context.topics, log_end)
+        for fault in origin_faults(context.settings, self._noted, present):
+            raise TopcatError(fault)
 
-    def _read_to(self) -> int:
-        return max(self._offset, self._consumer.position([self._at()])[0].offset if self._flowing else 0)
+    def _tasks_lost(self) -> bool:
+        """Whether the review topic is another than the one that got this partition's tasks."""
+        review = self._context.settings.topics.review
+        if self._noted.review_id:
+            return self._noted.review_id != self._context.topics[review].id
+        return not self._context.cluster.end_offsets(review)[self._number]
 
     def _at(self, offset: int = -1) -> TopicPartition:
         return TopicPartition(self._topic, self._number, offset)

@@ -17,6 +17,7 @@ import structlog
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
+from stream_topcat.stream.replica.state_folder import folder_faults, make_private_folder
 
 log = structlog.get_logger()
 
@@ -32,7 +33,9 @@ def claim_identity(settings: Settings) -> Iterator[ReplicaIdentity]:
     """Lock the folder of `replica_id`, or else the first one that no running replica has."""
     for name in [settings.replica_id] if settings.replica_id else map(str, itertools.count()):
         folder = settings.state_dir / f"replica-{name}"
-        folder.mkdir(parents=True, exist_ok=True)
+        for fault in folder_faults(folder):
+            raise TopcatError(fault)
+        make_private_folder(folder)
         with (folder / "lock").open("a+b") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -4,6 +4,7 @@ An unchanged re-send writes no prediction, so the offers topic alone has its tim
 new owner would apply an older update that is still being forwarded from another partition.
 """
 
+from stream_topcat import clock
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import Gap, Unavailable
 from stream_topcat.stream.kafka.reader import Reader
@@ -26,6 +27,10 @@ class RecentInputs:
     def left(self) -> int:
         return max(self._end - self._offset, 0)
 
+    @property
+    def stuck(self) -> str:
+        return reader.stuck if (reader := self._reader) else ""
+
     def read_next(self) -> Offers | None:
         """The next offers, if any have come. After `Unavailable`, the next call reads them again."""
         try:
@@ -34,7 +39,7 @@ class RecentInputs:
                 self._reader = Reader(self._settings, self._settings.topics.offers, offsets)
                 self._end = min(self._end, self._reader.ends[self._partition])
             messages = [m for m in self._reader.poll(_STEP_RECORDS, 0.02) if (m.offset() or 0) < self._end]
-            offers = read_offers(messages, self._codec, ours=True)[0] if messages else None
+            offers = read_offers(messages, self._codec, ours=True, now=clock.now())[0] if messages else None
         except Gap:  # they have just expired
             self._end = self._offset
             return None

@@ -6,13 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_topcat.columns import STORE
 from stream_topcat.settings import Settings
+from stream_topcat.stream.deployment import present_origin
 from stream_topcat.stream.kafka.cluster import Cluster, TopicInfo
+from stream_topcat.stream.kafka.commit_note import Origin
 from stream_topcat.stream.kafka.reader import Reader
 from stream_topcat.stream.learner import Learner
 from stream_topcat.stream.replica.classifier import Classifier
+from stream_topcat.stream.replica.clocks import clock_headers, in_order
 from stream_topcat.stream.replica.columnar.encoding import Answers, encode
-from stream_topcat.stream.replica.columnar.offers import Offers, digests
+from stream_topcat.stream.replica.columnar.offers import Offers, digests, pieces
 from stream_topcat.stream.replica.columnar.published import read_published
 from stream_topcat.stream.replica.decide import (
     STATUSES,
@@ -22,17 +29,19 @@ from stream_topcat.stream.replica.decide import (
     Writes,
     decide,
     is_live,
+    is_waiting,
     screen,
 )
-from stream_topcat.stream.replica.offer_cache import FORMAT, Bookmark, OfferCache
+from stream_topcat.stream.replica.offer_cache import FORMAT, WAITING_OFFERS, Bookmark, OfferCache, Span
 from stream_topcat.stream.replica.outbox import Ends, Records
 from stream_topcat.stream.replica.recent_inputs import RecentInputs
 from stream_topcat.stream.replica.sweep import Sweep
 from stream_topcat.stream.wire.codec import Codec
-from stream_topcat.stream.wire.envelope import SOURCE_TIME_HEADER
+from stream_topcat.stream.wire.envelope import ORIGIN_HEADER, SOURCE_TIME_HEADER, HeaderList
 from stream_topcat.stream.wire.schemas import RecordType
 
 _REPLAY_RECORDS = 10_000
+_TASKS_AT_ONCE = 2_000
 
 
 class ReplicaContext(NamedTuple):
@@ -44,9 +53,19 @@ class ReplicaContext(NamedTuple):
     codec: Codec
     learner: Learner
     classifier: Classifier
-    predictions: TopicInfo
+    topics: dict[str, TopicInfo]
+    """Ours, as they were at the start."""
     tombstone_ms: int
     """How long Kafka keeps a tombstone of the predictions topic, and an offer cache the mark of a delete."""
+    dead_letter_bytes: int
+    """The largest record that the dead-letter topic takes."""
+
+    @property
+    def predictions(self) -> TopicInfo:
+        return self.topics[self.settings.topics.predictions]
+
+    def origin(self) -> Origin:
+        return present_origin(self.settings, self.topics, self.learner.version)
 
 
 @dataclass
@@ -60,6 +79,10 @@ class Batch:
     swept: list[bytes] = field(default_factory=list)
     outcomes: Counter[str] = field(default_factory=Counter)
     statuses: Counter[str] = field(default_factory=Counter)
+    outdated: Counter[str] = field(default_factory=Counter)
+    """By store, the updates that arrived after a later one."""
+    lost_tasks: Span | None = None
+    """The shard's, once this batch is committed."""
 
 
 class Shard:
@@ -79,10 +102,21 @@ class Shard:
             self._cache.commit(Bookmark(context.predictions.id, start))
         self._end = end
         self._reader: Reader | None = None
+        self.lost_tasks: Span | None = None
+        """The waiting offers whose tasks must be written again, as the review topic has lost them."""
         self.sweep = Sweep(self._cache, context.classifier)
 
+    @property
+    def stuck(self) -> str:
+        """Why the takeover cannot read its topics, if it cannot. Any thread may ask."""
+        return (reader.stuck if (reader := self._reader) else "") or self._recent_inputs.stuck
+
+    def reopen_tasks(self) -> None:
+        self.lost_tasks = WAITING_OFFERS
+
     def close(self) -> None:
-        self._stop_reading()
+        self._recent_inputs.close()
+        self._close_reader()
         self._cache.close()
 
     def restore(self) -> str:
@@ -99,19 +133,23 @@ class Shard:
             as_of = self._started_at if offset >= self._end else bookmark.time
             self._cache.commit(bookmark._replace(offset=offset, time=as_of))
             return f"replaying {self._topics.predictions}[{self._partition}]: at {offset:,} of {self._end:,}"
+        self._close_reader()
         if self._recent_inputs.left:
             if inputs := self._recent_inputs.read_next():
-                self._screen(inputs.latest())
+                self._screen(inputs)
                 self._cache.commit(bookmark)
             return (
                 f"reading {self._topics.offers}[{self._partition}] again: {self._recent_inputs.left:,} to go"
             )
-        self._stop_reading()
+        self._recent_inputs.close()
         behind = self._labels_end - self._context.learner.position
         return f"learning labels: {behind:,} to go" if behind > 0 else ""
 
     def revisit(self, batch: Batch) -> None:
         """Decide again the stored offers that are due."""
+        if self.lost_tasks:
+            keys, batch.lost_tasks = self._cache.scan(self.lost_tasks, _TASKS_AT_ONCE)
+            self._settle(*self._cache.load(keys), batch, reopen=True)
         batch.swept = self.sweep.due()
         if batch.swept:
             offers, stored = self._cache.load(batch.swept)
@@ -122,9 +160,11 @@ class Shard:
 
     def receive(self, arrived: Offers, batch: Batch) -> None:
         """Apply input records for offers of this partition."""
-        offers = arrived.latest()
+        offers, stored, arrivals, outdated = self._screen(arrived)
         batch.outcomes["outdated"] += arrived.size - offers.size
-        stored, arrivals = self._screen(offers)
+        if outdated.any():
+            stores = pieces(arrived.columns.data.tobytes(), *arrived.columns.spans[outdated, STORE].T)
+            batch.outdated.update(map(bytes.decode, stores))
         batch.outcomes.update({name: int(rows.sum()) for name, rows in arrivals._asdict().items()})
         fresh = arrivals.new | arrivals.changed | arrivals.deleted
         self._settle(offers.take(fresh), stored[fresh], batch)
@@ -135,16 +175,20 @@ class Shard:
             bookmark = bookmark._replace(offset=end, time=batch.now)
         self._cache.commit(bookmark)
         self.sweep.done(batch.swept)
+        self.lost_tasks = batch.lost_tasks
 
     def aborted(self) -> None:
         self._cache.discard()
 
-    def _settle(self, offers: Offers, stored: OfferStates, batch: Batch) -> None:
+    def _settle(self, offers: Offers, stored: OfferStates, batch: Batch, reopen: bool = False) -> None:
         if not offers.size:
             return
         context = self._context
         proposal = context.classifier.propose(offers, stored, context.learner.version, batch.now)
+        proposal.states["clocks"] = offers.clocks
         writes = decide(stored, proposal.states, proposal.evidence)
+        if reopen:
+            writes = writes._replace(task=is_waiting(writes.states))
         batch.records += self._records(offers, writes, proposal.answers)
         published = writes.states["status"][writes.prediction]
         batch.statuses.update({status: int((published == code).sum()) for code, status in STATUSES.items()})
@@ -160,23 +204,38 @@ class Shard:
                 values = encode(kind, self._context.codec.prefix(kind), offers, rows, writes.states, answers)
             return Records(topic, self._partition, keys, values, headers)
 
-        times = [{SOURCE_TIME_HEADER: b"%d" % time} for time in offers.facts["time"][writes.delist].tolist()]
+        answered: list[HeaderList] = clock_headers(offers.clocks[writes.prediction])
+        if answered:
+            answered[-1] = [*answered[-1], (ORIGIN_HEADER, self._context.origin().text().encode())]
+        times = offers.facts["time"][writes.delist].tolist()
+        delisted = [
+            [(SOURCE_TIME_HEADER, b"%d" % time), *clocks]
+            for time, clocks in zip(times, clock_headers(offers.clocks[writes.delist]), strict=True)
+        ]
         return [
-            run(self._topics.predictions, writes.prediction, RecordType.PREDICTION),
-            run(self._topics.predictions, writes.delist, headers=times),
+            run(self._topics.predictions, writes.prediction, RecordType.PREDICTION, answered),
+            run(self._topics.predictions, writes.delist, headers=delisted),
             run(self._topics.review, writes.task, RecordType.REVIEW_TASK),
             run(self._topics.review, writes.close_task),
         ]
 
-    def _screen(self, offers: Offers) -> tuple[OfferStates, Arrivals]:
-        """Also notes the newer time of a re-send, so that a delayed update from before it is ignored."""
-        stored, facts = self._cache.states(offers.keys.tolist()), offers.facts
-        arrivals = screen(stored, digests(offers.bodies), facts["time"], facts["deleted"])
-        if (resent := arrivals.unchanged & (facts["time"] > stored["time"])).any():
+    def _screen(self, arrived: Offers) -> tuple[Offers, OfferStates, Arrivals, Mask]:
+        """The updates that stand, their offers' stored states, what each is, and which arrivals are outdated.
+
+        It also notes the newer clocks of a re-send, so that a delayed update from before it is ignored.
+        """
+        keys, offer_of = _distinct(arrived.keys.tolist())
+        stored = self._cache.states(keys)
+        ordered = in_order(stored["clocks"], offer_of, arrived.clocks, arrived.facts["deleted"])
+        updated = ordered.latest >= 0
+        offers = arrived.take(ordered.latest[updated])._replace(clocks=ordered.clocks[updated])
+        stored = stored[updated]
+        arrivals = screen(stored, digests(offers.bodies), offers.facts["deleted"])
+        if (resent := arrivals.unchanged & (offers.clocks != stored["clocks"])).any():
             after = stored[resent]
-            after["time"] = facts["time"][resent]
+            after["time"], after["clocks"] = offers.facts["time"][resent], offers.clocks[resent]
             self._cache.stage(offers.take(resent), stored[resent], after)
-        return stored, arrivals
+        return offers, stored, arrivals, ordered.outdated
 
     def _usable(self, bookmark: Bookmark, start: int, end: int) -> bool:
         if (bookmark.topic_id, bookmark.format) != (self._context.predictions.id, FORMAT):
@@ -185,8 +244,16 @@ class Shard:
         fresh = self._started_at - bookmark.time < self._context.tombstone_ms // 2
         return start <= bookmark.offset <= end and (fresh or missed_nothing)
 
-    def _stop_reading(self) -> None:
-        self._recent_inputs.close()
+    def _close_reader(self) -> None:
         if self._reader:
             self._reader.close()
             self._reader = None
+
+
+def _distinct(keys: list[bytes]) -> tuple[list[bytes], NDArray[np.int64]]:
+    """Each key once, and for each of those given its place among them."""
+    if len(set(keys)) == len(keys):
+        return keys, np.arange(len(keys))
+    places: dict[bytes, int] = {}
+    found = np.array([places.setdefault(key, len(places)) for key in keys])
+    return list(places), found

@@ -19,6 +19,8 @@ from stream_topcat.stream.wire.envelope import (
     KEY_SCHEMA_HEADER,
     VALUE_SCHEMA_HEADER,
     Headers,
+    Stated,
+    clocks_header,
     header,
     key_text,
     record_time,
@@ -71,12 +73,14 @@ class Codec:
         """An offer within the limits, from our topic or a source. A tombstone gives a deleted offer."""
         return self._offer(message.topic() or "", message.key(), message.value(), message.headers())
 
-    def revived(self, letter: DeadLetter) -> Offer:
-        """The offer in a dead letter, if today's settings can read it. It keeps its place in time."""
+    def revived(self, letter: DeadLetter) -> tuple[Offer, tuple[str, bytes]]:
+        """The offer in a dead letter, if today's settings can read it, and the header that keeps its time."""
         if letter.truncated:
             raise Refused("it was cut to fit the dead letter")
         offer = self._offer(letter.topic, letter.key, letter.value, letter.headers)
-        return offer._replace(updated_at=letter.time or None) if offer.updated_at is None else offer
+        if offer.updated_at is None:
+            return offer._replace(updated_at=letter.time or None), clocks_header(letter.time, 0, Stated.NOT)
+        return offer, clocks_header(letter.time, 0, Stated.MILLISECONDS)
 
     def event(self, message: Message) -> Event:
         """An entry of the label log. One that a release of ours wrote is never refused for its schema."""

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from stream_topcat.local.process import LOOPBACK, Child
-from stream_topcat.local.services import variables
+from stream_topcat.local.services import read_metrics, variables
 
 MOMENTS = ("records", "offsets", "commit")
 """A trap springs just after a transaction has sent these."""
@@ -78,11 +78,19 @@ class Member:
                 return connection.getresponse().status == 200
         return False
 
+    @property
+    def model_version(self):
+        with contextlib.suppress(OSError, StopIteration, ValueError):
+            if not self._wakes_at:
+                port = int(next(self._state.glob("*/port")).read_text())
+                return read_metrics(port).get("topcat_model_version", -1)
+        return -1
+
     def wipe(self):
         shutil.rmtree(self._state)
 
     def damage(self, chance):
-        """Cut, scribble on or remove about a third of the files of its catalogs and snapshot."""
+        """Cut, scribble on or remove about a third of the files of its offer caches and snapshot."""
         files = [path for path in sorted(self._state.rglob("*")) if path.is_file() and path.stat().st_size]
         for path in chance.sample(files, (len(files) + 2) // 3):
             data = path.read_bytes()

@@ -15,9 +15,11 @@ from stream_topcat.columns import BRAND, OFFER_ID, STORE, STORE_CATEGORY, TEXT_F
 from stream_topcat.errors import Refused
 from stream_topcat.jit import kernel, step
 from stream_topcat.records import MAX_FIELD_CHARS, MAX_TITLE_CHARS
+from stream_topcat.stream.replica.clocks import CLOCKS, Clocks, believed, source_times
 from stream_topcat.stream.replica.columnar import binary
 from stream_topcat.stream.replica.columnar.binary import PRESENT, Bytes
 from stream_topcat.stream.wire.codec import MAX_URL_CHARS, Codec
+from stream_topcat.stream.wire.envelope import Stated, read_clocks
 from stream_topcat.stream.wire.schemas import RecordType
 
 Integers = NDArray[np.int64]
@@ -37,7 +39,6 @@ FACTS = np.dtype(
     align=True,
 )
 
-_MAX_CLOCK_LEAD_MS = 86_400_000
 _SLASH, _PERCENT, _TWO, _FIVE, _F = b"/%25F"
 
 
@@ -46,6 +47,7 @@ class Offers(NamedTuple):
     facts: NDArray[np.void]
     keys: NDArray[np.object_]
     bodies: NDArray[np.object_]
+    clocks: Clocks
 
     @property
     def size(self) -> int:
@@ -54,14 +56,9 @@ class Offers(NamedTuple):
     def take(self, rows: Rows) -> Offers:
         if rows.dtype == bool and rows.all():
             return self
-        return Offers(self.columns.take(rows), self.facts[rows], self.keys[rows], self.bodies[rows])
-
-    def latest(self) -> Offers:
-        """One row for each key: the newest by source time, and of those the last."""
-        if len(set(self.keys)) == self.size:
-            return self
-        order = np.argsort(self.facts["time"], kind="stable")
-        return self.take(np.sort(list(dict(zip(self.keys[order], order, strict=True)).values())))
+        return Offers(
+            self.columns.take(rows), self.facts[rows], self.keys[rows], self.bodies[rows], self.clocks[rows]
+        )
 
 
 def digests(texts: Iterable[bytes]) -> NDArray[np.uint64]:
@@ -104,11 +101,17 @@ def parse(values: Sequence[bytes], prefixes: Iterable[bytes] = (), skip: int = 0
     )
     _read_all(data, facts, spans, prices, key_data, key_bounds)
     keys, bodies = cut(key_data, key_bounds), pieces(text, facts["start"], facts["end"])
-    return Offers(OfferColumns(data, spans, prices), facts, _objects(keys), _objects(bodies))
+    return Offers(
+        OfferColumns(data, spans, prices),
+        facts,
+        _objects(keys),
+        _objects(bodies),
+        np.zeros(len(values), CLOCKS),
+    )
 
 
-def read_offers(messages: list[Message], codec: Codec, ours: bool) -> tuple[Offers, dict[int, str]]:
-    """The good offers, each with a source time, and the reason for each message that is not one.
+def read_offers(messages: list[Message], codec: Codec, ours: bool, now: int) -> tuple[Offers, dict[int, str]]:
+    """The good offers, each with its clocks, and the reason for each message that is not one.
 
     Kernels read plain records of our own schema, if the topic is `ours`. The codec rewrites the others.
     """
@@ -122,11 +125,20 @@ def read_offers(messages: list[Message], codec: Codec, ours: bool) -> tuple[Offe
         offers = parse(values, codec.prefixes(RecordType.OFFER))
     facts = offers.facts
     facts["deleted"] = offers.columns.data[facts["limit"] - 1]
-    sent = np.array([message.timestamp()[1] for message in messages], np.int64).clip(0)
-    # A time far ahead, such as microseconds for milliseconds, would outrank every later update.
-    believable = (facts["time"] > 0) & (facts["time"] < sent + _MAX_CLOCK_LEAD_MS)
-    facts["time"] = np.where(believable, facts["time"], sent)
+    offers.clocks[:] = _input_clocks(messages, facts["time"], now)
+    facts["time"] = source_times(offers.clocks, now)
     return offers.take(facts["rest"] < facts["limit"]), refusals
+
+
+def _input_clocks(messages: list[Message], updated_at: Integers, now: int) -> Clocks:
+    """A record that we forwarded or replayed keeps the time at which it was first sent."""
+    sent, updated_at = np.array([message.timestamp()[1] for message in messages], np.int64), updated_at.copy()
+    for row, headers in enumerate([message.headers() for message in messages]):
+        if headers and (first := read_clocks(headers)):
+            sent[row], _, stated = first
+            if stated != Stated.MILLISECONDS:
+                updated_at[row] = updated_at[row] // 1000 if stated == Stated.SECONDS else 0
+    return believed(updated_at, sent, now)
 
 
 def likely_keys(rejected: list[Message], codec: Codec) -> list[bytes | None]:

@@ -7,6 +7,7 @@ from confluent_kafka import Message
 
 from stream_topcat.jit import kernel, step
 from stream_topcat.stream.replica.classifier import category_hashes
+from stream_topcat.stream.replica.clocks import Clocks, believed
 from stream_topcat.stream.replica.columnar import binary
 from stream_topcat.stream.replica.columnar.binary import PRESENT, Bytes
 from stream_topcat.stream.replica.columnar.offers import (
@@ -19,9 +20,9 @@ from stream_topcat.stream.replica.columnar.offers import (
     rewrite,
     title_hashes,
 )
-from stream_topcat.stream.replica.decide import DELETED, EDITOR, OFFER_STATE, OfferStates
+from stream_topcat.stream.replica.decide import DELETED, EDITOR, OFFER_STATE, Mask, OfferStates
 from stream_topcat.stream.wire.codec import Codec
-from stream_topcat.stream.wire.envelope import SOURCE_TIME_HEADER, header, record_time
+from stream_topcat.stream.wire.envelope import SOURCE_TIME_HEADER, header, read_clocks, record_time
 from stream_topcat.stream.wire.schemas import RecordType
 
 _ID, _PATH, _LABEL = range(3)
@@ -40,7 +41,24 @@ def _read_predictions(messages: list[Message], codec: Codec) -> tuple[Offers, Of
     current = tuple(codec.prefixes(RecordType.PREDICTION))
     older = np.array([not value.startswith(current) for value in values], bool)
     rewrite(values, older, lambda row: codec.encode(codec.prediction(messages[row])))  # type: ignore[arg-type]
-    return read_states(parse(values, codec.prefixes(RecordType.PREDICTION)))
+    parsed = parse(values, codec.prefixes(RecordType.PREDICTION))
+    noted = _note_clocks(parsed.clocks, messages)
+    offers, states = read_states(parsed)
+    if (bare := ~noted[parsed.facts["rest"] == parsed.facts["limit"]]).any():
+        # An earlier release kept one time. It stands for both, but is no later than the prediction.
+        clocks = believed(states["time"][bare], states["since"][bare], int(states["since"].max()))
+        clocks["sent"] = clocks["updated"]
+        offers.clocks[bare] = clocks
+    states["clocks"] = offers.clocks
+    return offers, states
+
+
+def _note_clocks(clocks: Clocks, messages: list[Message]) -> Mask:
+    """Fill in the clocks of the messages whose headers have them, and say which those are."""
+    found = [read_clocks(message.headers()) for message in messages]
+    noted = np.array([item is not None for item in found], bool)
+    clocks[noted] = np.array([item for item in found if item], clocks.dtype)
+    return noted
 
 
 def read_states(offers: Offers) -> tuple[Offers, OfferStates]:
@@ -58,11 +76,13 @@ def read_states(offers: Offers) -> tuple[Offers, OfferStates]:
 
 
 def _read_tombstones(messages: list[Message], codec: Codec) -> tuple[Offers, OfferStates]:
-    offers, refusals = read_offers(messages, codec, ours=False)
+    offers, refusals = read_offers(messages, codec, ours=False, now=0)
     messages = [message for row, message in enumerate(messages) if row not in refusals]
     states = np.zeros(offers.size, OFFER_STATE)
     states["status"] = DELETED
     states["time"], states["since"] = list(map(_source_time, messages)), list(map(record_time, messages))
+    states["clocks"]["sent"] = np.minimum(states["time"], states["since"])
+    _note_clocks(states["clocks"], messages)
     return offers, states
 
 
