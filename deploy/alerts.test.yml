@@ -27,6 +27,7 @@ tests:
       - {series: 'topcat_learner_stalled{instance="b"}', values: 0x60}
       - {series: 'topcat_label_lag{instance="b"}', values: 5000x60}
       - {series: topcat_rebalances_total, values: 0+2x60}
+      - {series: topcat_misconfigured, values: 1x60}
       - {series: topcat_auto_enabled, values: 1x60}
       - {series: topcat_target_precision, values: 0.95x60}
       - {series: topcat_audited_precision, values: 0.92x60}
@@ -44,6 +45,7 @@ tests:
           - {labels: '{alertname="TopcatDeadLetters"}', value: 1}
           - {labels: '{alertname="TopcatPrecisionLow"}', value: 1}
           - {labels: '{alertname="TopcatUnstable"}', value: 1}
+          - {labels: '{alertname="TopcatMisconfigured"}', value: 1}
 
   - name: a stuck desk raises its alert
     interval: 1m

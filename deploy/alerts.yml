@@ -42,6 +42,14 @@ groups:
           summary: "{{ $labels.instance }} cannot read the next label, so editors' work has no effect."
           runbook: docs/operations.md#topcatlearnerstalled
 
+      - alert: TopcatMisconfigured
+        expr: max(topcat_misconfigured) > 0
+        for: 15m
+        labels: {severity: page}
+        annotations:
+          summary: Replicas disagree, or a topic's settings put answers or labels at risk.
+          runbook: docs/operations.md#topcatmisconfigured
+
       - alert: TopcatDeskBehind
         expr: topcat_desk_stuck == 1 or topcat_desk_kafka_reachable == 0
         for: 5m
