@@ -38,18 +38,19 @@ def export() -> None:
 def labels(
     settings: Settings, file: Path, without_editor: tuple[str, ...], without_store: tuple[str, ...]
 ) -> None:
-    """Back up the label log, with retractions and taxonomy changes, as an Avro file.
+    """Back up the label log, with retractions, rules and taxonomy changes, as an Avro file.
 
     The file needs no registry, and `restore` reads it.
     """
     from stream_topcat.stream.admin import archive
+    from stream_topcat.stream.admin.erasure import without
 
     def unreadable(offset: int, reason: str) -> None:
         say(f"Offset {offset} is unreadable and is left out: {reason}", err=True)
 
     with _replacing(file) as output, progress_bar("Exporting labels") as advance:
         events = counted(archive.logged_events(settings, unreadable), advance)
-        count = archive.write_archive(output, archive.without(events, without_editor, without_store))
+        count = archive.write_archive(output, without(events, without_editor, without_store))
     click.echo(f"Exported {plural(count, 'record')} of {settings.topics.labels}.", err=True)
 
 

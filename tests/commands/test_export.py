@@ -6,24 +6,32 @@ from dataclasses import replace
 import pytest
 
 from stream_topcat.records import (
+    Action,
     Answer,
     AutoSwitch,
     Entry,
+    Expectations,
+    Expected,
     Label,
+    NotThisCategory,
     Offer,
     Operation,
     Prediction,
     Retraction,
+    Rule,
     Status,
+    StorePause,
     TaxonomyChange,
+    rule_id,
 )
-from stream_topcat.stream.admin.archive import read_archive, without, write_archive
+from stream_topcat.stream.admin.archive import read_archive, write_archive
+from stream_topcat.stream.admin.erasure import without
 from stream_topcat.stream.kafka.publisher import Outgoing
 from stream_topcat.stream.kafka.topics import ensure_topics
 from stream_topcat.stream.wire.codec import Codec
 from tests.support import changed
 from tests.support.registry import RegistryServer
-from tests.support.wire import events_in, publish
+from tests.support.wire import NEW_ENTRIES, events_in, publish
 
 EVENTS = [
     TaxonomyChange(Operation.ADD, entries=(Entry("Tea", "1"),), editor="editor-2", time=1),
@@ -46,11 +54,11 @@ def test_labels_written_through_a_registry_are_restored_without_one(cli, setting
     ensure_topics(settings)
     with RegistryServer() as registry:
         framed = changed(settings, registry_url=registry.url)
-        publish(framed, *EVENTS, Label(Offer("No time of its own"), "1"))
+        publish(framed, *NEW_ENTRIES, *EVENTS, Label(Offer("No time of its own"), "1"))
         original = events_in(framed)
         publish(settings, Outgoing(settings.topics.labels, None, b"rubbish"))
         result = cli("export", "labels", tmp_path / "out.avro", registry_url=registry.url)
-    assert "Offset 7 is unreadable" in result.stderr
+    assert f"Offset {len(original)} is unreadable" in result.stderr
     new_log = f"{settings.topic_prefix}restored"
     cli("restore", tmp_path / "out.avro", labels_topic=new_log)
     assert events_in(changed(settings, labels_topic=new_log)) == original
@@ -69,9 +77,28 @@ def test_a_category_outlives_the_left_out_label_that_created_it():
     assert list(without([*labels, rename], ["editor-2"], [])) == [added, rename]
 
 
+def test_an_erased_editor_and_store_leave_actions_and_rules_too():
+    sencha, assam = EVENTS[1].offer, EVENTS[2].offer
+    labels = Label(sencha, "1"), Label(assam, "1")
+    unseen = Expectations((Expected(sencha), Expected(assam)))
+    both = Action("a", "editor-1", 2, labels, vetoes=(NotThisCategory(assam, "1"),), expects=unseen)
+    erased = Action("b", "editor-2", 3, (Label(Offer("Mocha", None, "shop-a", "3"), "Coffee"),))
+    rule = Rule(category="1", words="tea", editor="editor-2", time=4)
+    rest = [
+        Action("c", "editor-1", 5, retractions=("b",)),
+        StorePause("shop-b"),
+        replace(rule, store="shop-b"),
+    ]
+    assert list(without([EVENTS[0], both, erased, rule, *rest], ["editor-2"], ["shop-b"]))[1:] == [
+        Action("a", "editor-1", 2, labels[:1]),
+        TaxonomyChange(Operation.ADD, entries=(Entry("Coffee"),), time=3),
+        replace(rule, id=rule_id(rule), editor=""),
+    ]
+
+
 def test_a_failed_export_leaves_the_last_one_in_place(cli, settings, archive):
     ensure_topics(settings)
-    publish(settings, Outgoing(settings.topics.labels, None, b"?", (("topcat-format", b"2"),)))
+    publish(settings, Outgoing(settings.topics.labels, None, b"?", (("topcat-format", b"3"),)))
     assert "upgrade" in cli("export", "labels", archive, check=False).stderr
     assert list(read_archive(archive)) == EVENTS
 

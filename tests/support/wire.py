@@ -7,10 +7,51 @@ import uuid
 import fastavro
 from confluent_kafka import Message
 
+from stream_topcat.records import (
+    Action,
+    Audited,
+    Effect,
+    Entry,
+    Expectations,
+    Expected,
+    Label,
+    NotThisCategory,
+    Offer,
+    Operation,
+    Rule,
+    Source,
+    Status,
+    StorePause,
+    TaxonomyChange,
+    Verdict,
+)
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 from stream_topcat.stream.kafka.reader import read_all
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.schemas import fingerprint
+
+_TEA = Offer("Thé vert", 3.5, "shop-a", "1", "Brand", "Teas", "EUR", "https://example.com/1", False, 99)
+NEW_ENTRIES = [
+    Action(
+        "action-1",
+        "editor-1",
+        5,
+        labels=(
+            Label(_TEA, "Tea", source=Source.AUDIT, id="own", audited=Audited("1", 0.9, Status.AUTO)),
+            Label(Offer("Gift card"), "", verdict=Verdict.NOT_A_PRODUCT),
+        ),
+        retractions=("earlier",),
+        change=TaxonomyChange(Operation.ADD, entries=(Entry("Tea"),), literal=True),
+        vetoes=(NotThisCategory(_TEA, "Coffee"),),
+        expects=Expectations((Expected(_TEA, "earlier"),), 0),
+        rules=(Rule(category="Tea", store="shop-a", store_branch="Teas"),),
+    ),
+    Action("action-2", "editor-1", 5, (Label(_TEA, "Tea"),), bulk=True),
+    Rule(Effect.NEVER_AUTO, "Tea", *"abcdefgh", 0.0, 2.5, "rule-1", "editor-1", 5),
+    StorePause("shop-a", False, "editor-1", 5),
+    TaxonomyChange(Operation.RENAME, "Tea", "Teas", (), "editor-1", 5, literal=True),
+]
+"""Each kind of entry that needs format 2."""
 
 
 def record(name, /, **fields):

@@ -26,10 +26,10 @@ from stream_topcat.records import (
 )
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import Unavailable
+from stream_topcat.stream.wire import entries
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.dead_letters import dead_letter_of
 from stream_topcat.stream.wire.envelope import split_key
-from stream_topcat.stream.wire.fields import to_fields
 from stream_topcat.stream.wire.schemas import RecordType, schema
 from tests.support.wire import message, record, schema_file, single_object
 
@@ -116,8 +116,12 @@ LABELS = st.builds(
 @budget(QUICK, max_examples=60)
 @given(OFFERS | LABELS)
 def test_the_fast_writer_gives_the_bytes_that_fastavro_gives(original):
-    kind, values = to_fields(original)
-    assert CODEC.encode(original) == single_object(schema(kind), values)
+    if isinstance(original, Label):
+        assert CODEC.encode(original) == single_object(
+            schema(RecordType.LABEL, 1), entries.to_fields(original)
+        )
+    else:
+        assert CODEC.encode(original) == single_object(schema(RecordType.OFFER), original._asdict())
 
 
 @pytest.mark.parametrize("wrong", [{"title": None}, {"price": "2"}, {"updated_at": 2**63}, {"url": "\ud800"}])
@@ -193,8 +197,8 @@ def test_an_event_that_is_two_things_at_once_is_refused():
 
 def test_a_label_from_a_newer_release_waits_but_a_strangers_unknown_schema_does_not():
     unknown = b"\xc3\x01" + bytes(8) + b"body"
-    with pytest.raises(Unavailable, match="format 2; upgrade"):
-        CODEC.event(message(CODEC.encode(AutoSwitch(True)), headers=[("topcat-format", b"2")]))
+    with pytest.raises(Unavailable, match="format 3; upgrade"):
+        CODEC.event(message(CODEC.encode(AutoSwitch(True)), headers=[("topcat-format", b"3")]))
     with pytest.raises(Unavailable, match="registry_url is not set"):
         CODEC.event(message(b"\0\0\0\0\x07body", headers=[("topcat-format", b"1")]))
     with pytest.raises(Refused):

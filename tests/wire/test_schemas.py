@@ -1,7 +1,7 @@
 import avro.schema
 import pytest
 
-from stream_topcat.records import Label, Offer, Operation, Reason, Source, Status, Verdict
+from stream_topcat.records import Effect, Label, Offer, Operation, Reason, Source, Status, Verdict
 from stream_topcat.settings import Settings
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.schemas import FOLDER, RecordType, by_fingerprint, schema
@@ -12,6 +12,7 @@ RELEASED = {
     "5873f95abb06dbb4": "prediction",
     "eb7fd9defb01f730": "review_task",
     "638f7bf4d9ab82a6": "label",
+    "18b626742aaa974a": "label, format 2",
     "9c7f0a512a3be3eb": "dead_letter",
 }
 """Never remove one: topics hold it. To change a schema, first copy its file into a subfolder of schemas/."""
@@ -41,7 +42,8 @@ def test_every_field_is_documented(kind):
 
 
 def test_enums_list_the_vocabularys_values_in_order():
-    expected = {enum.__name__: list(enum) for enum in (Operation, Reason, Source, Status, Verdict)}
+    expected = {enum.__name__: list(enum) for enum in (Effect, Operation, Reason, Source, Status, Verdict)}
+    expected["Source"].remove(Source.BULK)  # an action's flag says it
     enums = [node for kind in RecordType for node in nodes(schema(kind)) if "symbols" in node]
     assert {node["name"] for node in enums} == set(expected)
     assert all(node["symbols"] == expected[node["name"]] for node in enums)

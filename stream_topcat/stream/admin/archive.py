@@ -1,22 +1,20 @@
 """The label log as a file, and the predictions as a table."""
 
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing, suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import IO
 
 import fastavro
 
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.records import Entry, Event, Label, Operation, Retraction, TaxonomyChange, Verdict
+from stream_topcat.records import Event
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.reader import Reader, read_all
-from stream_topcat.stream.wire import fields
-from stream_topcat.stream.wire.codec import LABEL_FORMAT, Codec
-from stream_topcat.stream.wire.schemas import RecordType, WriterSchema, schema
-from stream_topcat.taxonomy import Taxonomy
+from stream_topcat.stream.wire import entries, fields
+from stream_topcat.stream.wire.codec import Codec
+from stream_topcat.stream.wire.schemas import LABEL_FORMAT, RecordType, WriterSchema, schema
 
 _FORMAT_KEY = "topcat.format"
 
@@ -31,38 +29,13 @@ def logged_events(settings: Settings, on_unreadable: Callable[[int, str], None])
             on_unreadable(message.offset() or 0, str(error))
 
 
-def without(events: Iterable[Event], editors: Collection[str], stores: Collection[str]) -> Iterator[Event]:
-    """Leaves out these editors' and stores' labels. The editors' other changes stay, without their names."""
-    taxonomy = Taxonomy()
-    for event in events:
-        grew = _grows(taxonomy, event)
-        if not isinstance(event, Label):
-            if not (isinstance(event, Retraction) and event.of_editor and event.of_editor in editors):
-                yield replace(event, editor="") if event.editor in editors else event
-        elif event.editor not in editors and event.offer.store not in stores:
-            yield event
-        elif grew:  # later changes may name the category that this label created
-            yield TaxonomyChange(Operation.ADD, entries=(Entry(event.category),), time=event.time)
-
-
-def _grows(taxonomy: Taxonomy, event: Event) -> bool:
-    """Follow the event, and say whether it created a category."""
-    before = len(taxonomy.categories)
-    with suppress(Refused):
-        if isinstance(event, TaxonomyChange):
-            taxonomy.apply(event)
-        elif isinstance(event, Label) and event.verdict is Verdict.CATEGORY:
-            taxonomy.admit(event.category)
-    return len(taxonomy.categories) > before
-
-
 def write_archive(file: IO[bytes], events: Iterable[Event]) -> int:
     """An Avro container, which carries its own schema. Returns the number of events."""
     metadata = {_FORMAT_KEY: str(LABEL_FORMAT)}
     writer = fastavro.write.Writer(file, schema(RecordType.LABEL), "deflate", 1 << 18, metadata)
     count = 0
     for event in events:
-        writer.write(fields.to_fields(event)[1])
+        writer.write(entries.to_fields(event))
         count += 1
     writer.flush()
     return count
@@ -80,7 +53,7 @@ def read_archive(path: Path) -> Iterator[Event]:
         try:
             writer = WriterSchema(records.writer_schema)
             for record in records:
-                yield fields.event(writer.conformed(record, RecordType.LABEL))
+                yield entries.event(writer.conformed(record, RecordType.LABEL))
         except Exception as error:
             raise TopcatError(f"{path} is damaged: {str(error) or type(error).__name__}") from None
 

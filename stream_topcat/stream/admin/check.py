@@ -4,6 +4,7 @@ import errno
 import socket
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from confluent_kafka.admin import AclOperation, NewTopic
 
@@ -19,7 +20,7 @@ from stream_topcat.stream.kafka.reader import read_tail
 from stream_topcat.stream.kafka.topics import COPIES, missing_topics, topic_faults
 from stream_topcat.stream.replica.state_folder import folder_faults
 from stream_topcat.stream.wire.codec import Codec
-from stream_topcat.stream.wire.schemas import schema
+from stream_topcat.stream.wire.schemas import RecordType, schema
 
 
 def check(settings: Settings, sample: int) -> Iterator[Finding]:
@@ -120,10 +121,15 @@ def _transactions(settings: Settings) -> Iterator[Finding]:
 def _registry(codec: Codec) -> Iterator[Finding]:
     if registry := codec.schemas.registry:
         subjects = codec.schemas.subjects
-        absent = [name for kind, name in subjects.items() if registry.find(name, schema(kind)) is None]
+        absent = [name for kind, name in subjects.items() if registry.find(name, _first(kind)) is None]
         yield Finding(Level.OK, "registry", f"{registry.url} answers")
         if absent:
             yield Finding(Level.NOTE, "registry", f"the first write registers {', '.join(absent)}")
+
+
+def _first(kind: RecordType) -> dict[str, Any]:
+    """The schema of a topic's usual first record."""
+    return schema(kind, 1) if kind is RecordType.LABEL else schema(kind)
 
 
 def _records(settings: Settings, codec: Codec, topic: str, sample: int) -> Iterator[Finding]:

@@ -13,10 +13,10 @@ from stream_topcat.stream.faults import explained, fault
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.topics import MAX_EVENT_BYTES, batch_limit
-from stream_topcat.stream.wire.codec import LABEL_FORMAT, Codec
+from stream_topcat.stream.wire.codec import Codec
+from stream_topcat.stream.wire.entries import format_of
 from stream_topcat.stream.wire.envelope import FORMAT_HEADER
 
-_EVENT_HEADERS = ((FORMAT_HEADER, str(LABEL_FORMAT).encode()),)
 _POLL_EVERY = 1_000
 
 
@@ -29,8 +29,9 @@ class Outgoing(NamedTuple):
     """0 means now."""
 
 
-def event_record(labels_topic: str, value: bytes) -> Outgoing:
-    return Outgoing(labels_topic, None, value, _EVENT_HEADERS)
+def event_record(labels_topic: str, value: bytes, label_format: int = 1) -> Outgoing:
+    """A label always has format 1."""
+    return Outgoing(labels_topic, None, value, ((FORMAT_HEADER, b"%d" % label_format),))
 
 
 class Receipt(NamedTuple):
@@ -115,7 +116,7 @@ class Publisher:
             return Outgoing(self._topics.offers, offer_key(record.store, record.offer_id), value)
         if isinstance(record, ReviewTask):
             return Outgoing(self._topics.review, offer_key(record.offer.store, record.offer.offer_id), value)
-        return event_record(self._topics.labels, value)
+        return event_record(self._topics.labels, value, format_of(record))
 
     def _produce(self, record: Outgoing, deliveries: _Deliveries) -> None:
         topic, key, value, headers, time = record

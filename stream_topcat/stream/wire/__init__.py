@@ -5,7 +5,8 @@ its writer's schema, then an Avro body. `codec.Codec` passes it through four sta
 result to the next and never calls back:
 
     value ──▶ prefix, body ──▶ writer's schema, body ──▶ fields ──▶ record
-       framing        schema_finder              schemas     fields, or field_mapping for a user's own schema
+       framing        schema_finder              schemas     fields, entries or field_mapping
 
+`entries` is for the label log, and `field_mapping` for a user's own schema.
 Writing takes the same way back. `bulk` is a short cut for offers and labels, driven by the same schemas.
 """

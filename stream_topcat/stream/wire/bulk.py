@@ -81,6 +81,6 @@ def _long(number: int) -> bytes:
 
 _TIME = Label._fields.index("time")
 _OFFER = _layout(schema(RecordType.OFFER)["fields"], Offer._fields)
-_LABEL_FIELDS = schema(RecordType.LABEL)["fields"]
+_LABEL_FIELDS = schema(RecordType.LABEL, 1)["fields"]
 _LABEL_HEAD = _layout(list(takewhile(lambda f: f["name"] != "category", _LABEL_FIELDS)), Offer._fields)
 _LABEL_TAIL = _layout(_LABEL_FIELDS[len(_LABEL_HEAD) + 1 :], Label._fields)

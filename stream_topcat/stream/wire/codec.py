@@ -4,16 +4,17 @@ A bad record raises `Refused`. `Unavailable` means that it may be good, and must
 """
 
 import struct
+from collections.abc import Callable
 from typing import Any
 
 from confluent_kafka import Message
 
 from stream_topcat.errors import Refused
-from stream_topcat.records import DeadLetter, Event, Label, Offer, Prediction, ReviewTask, check_offer
+from stream_topcat.records import Action, DeadLetter, Event, Label, Offer, Prediction, ReviewTask, check_offer
 from stream_topcat.settings import Settings
 from stream_topcat.settings.cluster import SourceSettings
 from stream_topcat.stream.faults import Unavailable, UnknownSchema
-from stream_topcat.stream.wire import bulk, fields, framing
+from stream_topcat.stream.wire import bulk, entries, fields, framing
 from stream_topcat.stream.wire.envelope import (
     FORMAT_HEADER,
     KEY_SCHEMA_HEADER,
@@ -28,12 +29,18 @@ from stream_topcat.stream.wire.envelope import (
 )
 from stream_topcat.stream.wire.field_mapping import FieldMapping
 from stream_topcat.stream.wire.schema_finder import SchemaFinder
-from stream_topcat.stream.wire.schemas import RecordType, WriterSchema, own
+from stream_topcat.stream.wire.schemas import LABEL_FORMAT, RecordType, WriterSchema, own
 
 MAX_URL_CHARS = 8_000
+MAX_ACTION_BYTES = 4 << 20
 
-LABEL_FORMAT = 1
-"""Goes in a header of every event that we write, and rises when an older release would misread one."""
+_FROM_FIELDS: dict[RecordType, Callable[[fields.Fields], Any]] = {
+    RecordType.OFFER: fields.offer,
+    RecordType.PREDICTION: fields.prediction,
+    RecordType.REVIEW_TASK: fields.review_task,
+    RecordType.LABEL: entries.event,
+    RecordType.DEAD_LETTER: fields.dead_letter,
+}
 
 
 class Codec:
@@ -50,22 +57,24 @@ class Codec:
         """The prefixes met so far whose bodies have exactly today's layout. The set grows."""
         return self.schemas.current[kind]
 
-    def encode(self, record: fields.Record) -> bytes:
+    def encode(self, record: fields.Record | Event) -> bytes:
         try:
             if isinstance(record, Offer):
                 return self.prefix(RecordType.OFFER) + bulk.offer_body(record)
             if isinstance(record, Label):
-                return self.prefix(RecordType.LABEL) + bulk.label_body(record)
+                return self.schemas.prefix(RecordType.LABEL, 1) + bulk.label_body(record)
         except AttributeError, OverflowError, TypeError, ValueError, struct.error:
             pass  # the general writer knows every type, and names a field at fault
+        if not isinstance(record, Offer | Prediction | ReviewTask | DeadLetter):
+            return self._entry(record)
         kind, values = fields.to_fields(record)
         return self.prefix(kind) + own(kind).write(values)
 
     def decode(self, kind: RecordType, value: bytes) -> Any:
-        return fields.FROM_FIELDS[kind](self.fields_of(kind, value))
+        return _FROM_FIELDS[kind](self.fields_of(kind, value))
 
     def fields_of(self, kind: RecordType, value: bytes | None, headers: Headers = None) -> fields.Fields:
-        """The value as the fields of today's schema, whichever version wrote it."""
+        """The value as the fields of a schema that we write, whichever version wrote it."""
         writer, read = self._read(value or b"", header(headers, VALUE_SCHEMA_HEADER))
         return writer.conformed(read, kind)
 
@@ -94,7 +103,7 @@ class Codec:
             if ours:
                 raise Unavailable(f"cannot read label {message.offset()}: {error}") from None
             raise
-        return fields.event(values, record_time(message))
+        return entries.event(values, record_time(message))
 
     def prediction(self, message: Message) -> Prediction | None:
         return self._output(RecordType.PREDICTION, message)
@@ -105,10 +114,18 @@ class Codec:
     def dead_letter(self, message: Message) -> DeadLetter:
         return fields.dead_letter(self.fields_of(RecordType.DEAD_LETTER, message.value(), message.headers()))
 
+    def _entry(self, event: Event) -> bytes:
+        """In the oldest format that can hold it, so that older readers go on for as long as they can."""
+        form = RecordType.LABEL, entries.format_of(event)
+        body = own(*form).write(entries.to_fields(event))
+        if isinstance(event, Action) and len(body) > MAX_ACTION_BYTES:
+            raise Refused(f"the action takes {len(body):,} bytes; the limit is {MAX_ACTION_BYTES:,}")
+        return self.schemas.prefix(*form) + body
+
     def _output(self, kind: RecordType, message: Message) -> Any:
         if message.value() is None:
             return None
-        return fields.FROM_FIELDS[kind](self.fields_of(kind, message.value(), message.headers()))
+        return _FROM_FIELDS[kind](self.fields_of(kind, message.value(), message.headers()))
 
     def _read(self, value: bytes, prefix: bytes | None) -> tuple[WriterSchema, Any]:
         """The writer's schema, and what it wrote. `prefix` is given if it came in a header."""

@@ -30,9 +30,15 @@ class RecordType(StrEnum):
     DEAD_LETTER = "dead_letter"
 
 
+LABEL_FORMAT = 2
+"""The newest format of the label log. It rises when an older release would misread an entry."""
+
+
 @functools.cache
-def schema(kind: RecordType) -> dict[str, Any]:
-    return json.loads((FOLDER / f"{kind}.avsc").read_bytes())
+def schema(kind: RecordType, label_format: int = LABEL_FORMAT) -> dict[str, Any]:
+    """Today's schema, or that of an older format of the label log."""
+    folder = FOLDER if label_format == LABEL_FORMAT else FOLDER / f"format-{label_format}"
+    return json.loads((folder / f"{kind}.avsc").read_bytes())
 
 
 def fingerprint(definition: Any) -> bytes:
@@ -54,8 +60,10 @@ class WriterSchema:
 
     @functools.cached_property
     def kind(self) -> RecordType | None:
-        """Which of today's schemas has exactly this layout."""
+        """Which of the schemas that we write has exactly this layout."""
         layout = _layout(self.definition)
+        if layout == _layout(own(RecordType.LABEL, 1).definition):
+            return RecordType.LABEL
         return next((kind for kind in RecordType if layout == _layout(own(kind).definition)), None)
 
     def read(self, body: bytes) -> Any:
@@ -71,7 +79,7 @@ class WriterSchema:
         return holder["body"]
 
     def conformed(self, value: Any, kind: RecordType) -> dict[str, Any]:
-        """Today's fields. Another version's are matched by name, given their defaults and checked."""
+        """The fields of a schema that we write. Another's are matched by name, filled in and checked."""
         if self.kind is kind:
             return value
         if self.kind or not isinstance(value, dict):
@@ -89,8 +97,8 @@ class WriterSchema:
 
 
 @functools.cache
-def own(kind: RecordType) -> WriterSchema:
-    return WriterSchema(schema(kind))
+def own(kind: RecordType, label_format: int = LABEL_FORMAT) -> WriterSchema:
+    return WriterSchema(schema(kind, label_format))
 
 
 def by_fingerprint(paths: Iterable[Path]) -> dict[bytes, WriterSchema]:
