@@ -33,7 +33,7 @@ def answer_settings(settings: Settings) -> dict[str, str]:
 
 
 def commit_notes(cluster: Cluster, group: str, topic: str) -> dict[int, CommitNote]:
-    return {c.partition: CommitNote.read(c.metadata) for c in cluster.commits(group) if c.topic == topic}
+    return {c.partition: CommitNote.read(c.metadata) for c in cluster.commits(group, topic)}
 
 
 def present_origin(settings: Settings, found: Topics, model_version: int = 0) -> Origin:

@@ -4,6 +4,7 @@ import pytest
 
 from stream_topcat.local.broker import Broker
 from stream_topcat.settings import Settings
+from stream_topcat.stream.kafka.topics import ensure_topics
 from tests.support.brokers import pause
 from tests.support.services import Services
 
@@ -23,6 +24,7 @@ def settings(own_broker, tmp_path):
 
 
 def test_a_decision_is_published_after_the_broker_was_frozen(own_broker, settings, start):
+    ensure_topics(settings)  # so the replica asks for its group's offsets before any coordinator is ready
     services = Services(settings, start)
     pause(own_broker, 13)
     services.assert_at_work()

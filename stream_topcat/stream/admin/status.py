@@ -42,14 +42,14 @@ def stream_status(settings: Settings, now: int) -> Iterator[Finding]:
         yield Finding(Level.OK, "replicas", f"{members} running")
     else:
         yield Finding(Level.PROBLEM, "replicas", "none is running; start one with `stream-topcat run`")
-    commits = cluster.commits(settings.group)
-    notes = [CommitNote.read(commit.metadata) for commit in commits if commit.topic == settings.topics.offers]
+    commits = {
+        topic: cluster.commits(settings.group, topic) for topic in (settings.topics.offers, *settings.sources)
+    }
+    notes = [CommitNote.read(commit.metadata) for commit in commits[settings.topics.offers]]
     yield from guarded("replicas", _agreement(settings, cluster, notes))
     yield from _lost_tasks(settings, found, notes)
-    for topic in (settings.topics.offers, *settings.sources):
-        yield from guarded(
-            "offers", _input(settings, cluster, topic, [c for c in commits if c.topic == topic], now)
-        )
+    for topic, committed in commits.items():
+        yield from guarded("offers", _input(settings, cluster, topic, committed, now))
     yield from _outdated(notes, now)
     yield from guarded("predictions", _predictions(settings, codec, now))
     yield from guarded("dead letters", _dead_letters(settings, codec, now))

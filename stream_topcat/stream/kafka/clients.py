@@ -49,6 +49,12 @@ def admin(settings: Settings, own: Config | None = None) -> AdminClient:
     return _client(AdminClient, settings, {}, own)
 
 
+def onlooker(settings: Settings, group: str) -> Consumer:
+    """A consumer that only asks for the group's offsets. It does not wait for open transactions to end."""
+    own = {"group.id": group, "isolation.level": "read_uncommitted", "logger": _Log(settings, quiet=True)}
+    return consumer(settings, own)
+
+
 def discard(consumer: Consumer) -> None:
     """Close a consumer without waiting: one that is stuck may take long over it."""
     threading.Thread(target=consumer.close, name="closing-consumer", daemon=True).start()

@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
+    Consumer,
     ConsumerGroupState,
     ConsumerGroupTopicPartitions,
     IsolationLevel,
@@ -64,6 +65,7 @@ class Cluster:
 
         self._connect = functools.partial(clients.admin, settings, {"error_cb": note})
         self._admin = self._connect()
+        self._onlookers: dict[str, Consumer] = {}
 
     def brokers(self) -> int:
         def count(timeout: float) -> int:
@@ -168,17 +170,30 @@ class Cluster:
 
     def committed(self, group: str, topic: str) -> dict[int, int]:
         """The group's offsets, for the partitions that have one."""
-        return {commit.partition: commit.offset for commit in self.commits(group) if commit.topic == topic}
+        return {commit.partition: commit.offset for commit in self.commits(group, topic)}
 
-    def commits(self, group: str) -> list[TopicPartition]:
+    def commits(self, group: str, topic: str) -> list[TopicPartition]:
+        """Asked through a consumer, which never joins the group.
+
+        The admin client crashes the process if the group's coordinator is not ready (librdkafka issue 5040).
+        """
+        info = self.describe([topic]).get(topic)
+        places = [TopicPartition(topic, partition) for partition in range(info.partitions if info else 0)]
+
         def fetch(timeout: float) -> list[TopicPartition]:
-            request = [ConsumerGroupTopicPartitions(group)]
-            answer = self._result(
-                self._admin.list_consumer_group_offsets(request, request_timeout=timeout)[group]
+            consumer = (
+                self._onlookers.pop(group)
+                if group in self._onlookers
+                else clients.onlooker(self._settings, group)
             )
-            return [commit for commit in answer.topic_partitions if commit.offset >= 0]
+            commits = consumer.committed(places, timeout)
+            consumer.poll(0)
+            if failed := [commit.error for commit in commits if commit.error]:
+                raise KafkaException(failed[0])
+            self._onlookers[group] = consumer
+            return [commit for commit in commits if commit.offset >= 0]
 
-        return self._ask(f"read the offsets of the group {group}", fetch)
+        return self._ask(f"read the offsets of the group {group}", fetch) if places else []
 
     def set_commits(self, group: str, commits: list[TopicPartition]) -> None:
         """Kafka allows it only while the group has no member."""
