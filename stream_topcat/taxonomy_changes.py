@@ -5,8 +5,8 @@ category and the id of another. The log reads ids first, since tools rely on the
 that they see.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from stream_topcat.records import Entry, Operation, TaxonomyChange
@@ -123,3 +123,114 @@ def common_path(paths: Sequence[str]) -> str:
     return (
         max(set.intersection(*(set(lineage(path)) for path in paths)), key=len, default="") if paths else ""
     )
+
+
+@dataclass
+class Difference:
+    """How a taxonomy file differs from the taxonomy in use."""
+
+    added: list[Entry] = field(default_factory=list)
+    moved: list[tuple[Category, str]] = field(default_factory=list)
+    """Renamed or moved: the category as it is, and its new path."""
+    missing: list[Category] = field(default_factory=list)
+    """Live, but not in the file."""
+    ended: list[Category] = field(default_factory=list)
+    """In the file, but since merged, split or retired. They stay so."""
+    unchanged: int = 0
+    entries: list[Entry] = field(default_factory=list)
+    """What must be loaded."""
+
+    def summary(self) -> str:
+        ended = f", {len(self.ended):,} left merged, split or retired" if self.ended else ""
+        return (
+            f"{len(self.added):,} new, {len(self.moved):,} renamed or moved, "
+            f"{len(self.missing):,} not in the file, {self.unchanged:,} unchanged{ended}"
+        )
+
+    def lines(self) -> Iterator[str]:
+        yield from (f"+ {entry.path}" for entry in self.added)
+        yield from (f"~ {category.path}  ->  {path}" for category, path in self.moved)
+        yield from (f"- {category.path}" for category in self.missing)
+        yield from (f"= {category.path} stays {category.state}" for category in self.ended)
+
+    def changes(self, retire_missing: bool = False) -> list[TaxonomyChange]:
+        """The events that bring the taxonomy in line with the file."""
+        retired = self.missing if retire_missing else []
+        changes = [TaxonomyChange(Operation.RETIRE, category.id) for category in retired]
+        if self.entries:
+            changes.append(TaxonomyChange(Operation.LOAD, entries=tuple(self.entries)))
+        return changes
+
+
+def difference(taxonomy: Taxonomy, entries: Sequence[Entry], revive: bool = False) -> Difference:
+    """What loading `entries` should do, and in `changes()` the events that do it.
+
+    Entries are matched by id, else by path. A category matched by path keeps its id, and the file's is an
+    alias. A merged category stays merged. A split or retired one stays so too, unless `revive`.
+    """
+    ids = taxonomy.dump()["ids"]  # `find` would follow merges and paths
+    aliases: dict[Entry, list[str]] = {}
+    for entry in entries:
+        aliases.setdefault(Entry(tidy_path(entry.path), entry.id), []).extend(filter(None, [entry.alias]))
+    known = _identified(taxonomy, ids, list(aliases))
+    matched = {category.id for category in known if category and category.state is State.LIVE}
+    by_path = {category.path: category for category in taxonomy if category.id not in matched}
+    result = Difference()
+    for (entry, others), found in zip(aliases.items(), known, strict=True):
+        if found and found.state is State.LIVE:
+            category: Category | None = found
+        else:
+            category = by_path.pop(entry.path, None) or found
+        if category and category.state is not State.LIVE and (category.state is State.MERGED or not revive):
+            result.ended.append(category)
+            continue
+        if not category or category.state is not State.LIVE:
+            result.added.append(entry)
+        elif category.path != entry.path:
+            result.moved.append((category, entry.path))
+        else:
+            result.unchanged += 1
+        result.entries += _loads(entry, others, category, ids, taxonomy.loaded)
+    heirs = _heirs(taxonomy, ids, [*result.ended, *filter(None, known)])
+    result.missing = [category for category in by_path.values() if category.id not in heirs]
+    return result
+
+
+def _identified(taxonomy: Taxonomy, ids: Mapping[str, int], entries: list[Entry]) -> list[Category | None]:
+    """For each entry the category with its id, else the one that last had its path."""
+    paths, named = taxonomy.dump()["paths"], {entry.id for entry in entries}
+    taken = {ids[name] for name in named if name in ids}
+    found: list[Category | None] = []
+    for entry in entries:
+        if entry.id in ids:
+            found.append(taxonomy.categories[ids[entry.id]])
+        elif entry.path in paths and paths[entry.path] not in taken:
+            category = taxonomy.categories[paths[entry.path]]
+            found.append(
+                category if category.path == entry.path or category.state is not State.LIVE else None
+            )
+        else:
+            found.append(None)
+    return found
+
+
+def _heirs(taxonomy: Taxonomy, ids: Mapping[str, int], categories: list[Category]) -> set[str]:
+    """The ids of all that took over from these. They stand in for them, and so are not missing."""
+    heirs: set[str] = set()
+    waiting = [heir for category in categories for heir in category.successors]
+    while waiting:
+        if (heir := waiting.pop()) not in heirs:
+            heirs.add(heir)
+            waiting += taxonomy.categories[ids[heir]].successors
+    return heirs
+
+
+def _loads(
+    entry: Entry, aliases: list[str], category: Category | None, ids: Container[str], loaded: bool
+) -> list[Entry]:
+    if category is None:
+        return [entry._replace(alias=alias) for alias in aliases or [""]]
+    aliases = [name for name in (entry.id, *aliases) if name and name not in ids]
+    if not aliases and loaded and category.state is State.LIVE and category.path == entry.path:
+        return []
+    return [Entry(entry.path, category.id, alias) for alias in aliases or [""]]

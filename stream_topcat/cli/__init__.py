@@ -17,6 +17,7 @@ _MODULES = {
     "train": "offline",
     "predict": "offline",
     "explain": "offline",
+    "inspect": "inspection",
     "taxonomy": "taxonomy",
     "retract": "labels",
     "auto": "labels",

@@ -1,16 +1,12 @@
 """The `export` and `restore` commands."""
 
-import io
-import itertools
-import json
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import operator
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from stream_topcat.cli.files import format_option
 from stream_topcat.cli.progress import progress_bar
 from stream_topcat.cli.streaming import counted, iso, plural, say, with_cluster
 
@@ -18,11 +14,12 @@ if TYPE_CHECKING:
     from stream_topcat.settings import Settings
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
-_COLUMNS = (
+_CSV_COLUMNS = (
     *("store", "offer_id", "title", "price", "currency", "brand", "store_category", "url"),
     *("category", "path", "confidence", "status", "reason", "ancestor", "verdict", "label_id"),
     *("audit", "model_version", "time"),
 )
+_ALL_COLUMNS = (*_CSV_COLUMNS, "updated_at", "alternatives", "ancestor_confidence")
 
 
 @click.group()
@@ -42,13 +39,14 @@ def labels(
 
     The file needs no registry, and `restore` reads it.
     """
+    from stream_topcat.feeds.output import replacing
     from stream_topcat.stream.admin import archive
     from stream_topcat.stream.admin.erasure import without
 
     def unreadable(offset: int, reason: str) -> None:
         say(f"Offset {offset} is unreadable and is left out: {reason}", err=True)
 
-    with _replacing(file) as output, progress_bar("Exporting labels") as advance:
+    with replacing(file) as output, progress_bar("Exporting labels") as advance:
         events = counted(archive.logged_events(settings, unreadable), advance)
         count = archive.write_archive(output, without(events, without_editor, without_store))
     click.echo(f"Exported {plural(count, 'record')} of {settings.topics.labels}.", err=True)
@@ -56,26 +54,23 @@ def labels(
 
 @export.command()
 @click.argument("file", type=_FILE, default="-")
-@click.option("--json", "as_json", is_flag=True, help="Write JSON Lines, as for a FILE named *.jsonl.")
+@format_option
+@click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
 @with_cluster
-def predictions(settings: Settings, file: Path, as_json: bool) -> None:
-    """Write the current prediction of every live offer as CSV, to FILE or stdout.
+def predictions(settings: Settings, file: Path, output_format: str | None, as_json: bool) -> None:
+    """Write the current prediction of every live offer, to FILE or stdout.
 
-    JSON Lines has every field, the alternatives too.
+    JSON Lines and Parquet have every field, the alternatives too.
     """
-    from stream_topcat.feeds.output import CsvWriter
+    from stream_topcat.feeds.output import format_for, write_table
     from stream_topcat.stream.admin.archive import current_predictions
 
-    with _replacing(file) as output, progress_bar("Reading predictions") as advance:
-        rows: Iterator[dict[str, Any]] = map(_row, current_predictions(settings, advance))
-        first = list(itertools.islice(rows, 1))  # a fault comes before any output
-        rows = itertools.chain(first, rows)
-        text = io.TextIOWrapper(output, "utf-8", newline="")
-        if as_json or file.suffix in (".jsonl", ".ndjson"):
-            text.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-        else:
-            CsvWriter(text, _COLUMNS).write([row[name] for name in _COLUMNS] for row in rows)
-        text.detach()
+    chosen = format_for(file, "jsonl" if as_json else output_format)
+    columns = _CSV_COLUMNS if chosen == "csv" else _ALL_COLUMNS
+    with progress_bar("Reading predictions") as advance:
+        found = current_predictions(settings, advance)
+        rows = found if chosen == "parquet" else map(_row, found)  # Parquet has a type for times
+        write_table(file, chosen, columns, map(operator.itemgetter(*columns), rows))
 
 
 @click.command()
@@ -102,24 +97,3 @@ def restore(settings: Settings, file: Path) -> None:
 def _row(fields: dict[str, Any]) -> dict[str, Any]:
     times = {name: fields[name] and iso(fields[name]) for name in ("time", "updated_at")}
     return fields | times | {"confidence": round(fields["confidence"], 6)}
-
-
-@contextmanager
-def _replacing(file: Path) -> Iterator[IO[bytes]]:
-    """Yesterday's export stays until today's is whole and on disk."""
-    if str(file) == "-" or (file.exists() and not file.is_file()):
-        with click.open_file(str(file), "wb") as stream:
-            yield stream
-        return
-    file = file.resolve()
-    partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as stream:
-            if file.exists():
-                partial.chmod(file.stat().st_mode)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stream_topcat.cli.files import model_path_option, with_feed
+from stream_topcat.cli.files import format_option, model_path_option, with_feed
 from stream_topcat.cli.options import with_settings
 from stream_topcat.errors import TopcatError
 from stream_topcat.printable import printable
@@ -63,20 +63,26 @@ def train(feed: Feed, model_path: Path, split: str | None, taxonomy: Path | None
 @with_feed
 @model_path_option
 @_split_option
-def predict(feed: Feed, model_path: Path, split: str | None) -> None:
-    """Categorise a file of offers with a saved model, and print CSV in the same order."""
-    from stream_topcat.feeds.output import CsvWriter, standard_output
+@click.option(
+    "--output",
+    default="-",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="The file for the answers.  [default: stdout]",
+)
+@format_option
+def predict(feed: Feed, model_path: Path, split: str | None, output: Path, output_format: str | None) -> None:
+    """Categorise a file of offers with a saved model, and write the answers in the same order."""
+    from stream_topcat.feeds.output import format_for, write_table
     from stream_topcat.model import Model
 
+    if output.exists() and any(path.exists() and output.samefile(path) for path in (feed.path, model_path)):
+        raise TopcatError("--output names an input file, which it would replace")
     offers = (row.offer for row in _of_split(feed.offers(), feed, split))
     model = Model.load(model_path)
     gc.freeze()  # or every full collection would walk the compiler's objects again
     batches = itertools.batched(offers, _BATCH, strict=False)
-    first = next(batches, ())  # before the header, so that a refused file prints nothing
-    with standard_output() as output:
-        writer = CsvWriter(output, _HEADER)
-        for batch in itertools.chain([first], batches):
-            writer.write(map(_cells, batch, model.predict(batch), strict=True))
+    rows = (map(_cells, batch, model.predict(batch), strict=True) for batch in batches)
+    write_table(output, format_for(output, output_format), _HEADER, itertools.chain.from_iterable(rows))
 
 
 @click.command()

@@ -71,7 +71,7 @@ def _fit_to_send(feed: Feed) -> Iterator[Offer]:
         try:
             yield checked(row.offer)
         except Refused as error:
-            feed.reject(row.line, str(error))
+            feed.reject(row.line, str(error), (row.offer.store, row.offer.offer_id))
 
 
 def _taxonomy(settings: Settings) -> Taxonomy:

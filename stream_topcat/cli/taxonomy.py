@@ -24,7 +24,7 @@ from stream_topcat.cli.streaming import (
 from stream_topcat.clock import now
 from stream_topcat.records import Entry, Label, Operation, TaxonomyChange
 from stream_topcat.taxonomy import Taxonomy
-from stream_topcat.taxonomy_changes import Effect, Names, apply_with_effects, unambiguous
+from stream_topcat.taxonomy_changes import Effect, Names, apply_with_effects, difference, unambiguous
 
 if TYPE_CHECKING:
     from stream_topcat.settings import Settings
@@ -139,7 +139,7 @@ def apply(
 
     From then on, a label for an unknown category is refused.
     """
-    from stream_topcat.feeds.taxonomies import difference, read_taxonomy
+    from stream_topcat.feeds.taxonomies import read_taxonomy
 
     entries = read_taxonomy(file, encoding)
     with caught_up_learner(settings) as learner:

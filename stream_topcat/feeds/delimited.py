@@ -4,13 +4,14 @@ import csv
 import itertools
 from collections import deque
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.feeds.input_file import (
     HEADER_WITHIN,
     MAX_RECORD_CHARS,
     TOO_LONG,
+    InputFile,
     Record,
     Reject,
     bounded_lines,
@@ -21,20 +22,22 @@ _DELIMITERS = ",\t;|"
 _MAX_HEADER_CHARS = 100_000
 
 
-def read_delimited(file: IO[str], columns: Columns, reject: Reject) -> Iterator[Record]:
+def read_delimited(input_file: InputFile, columns: Columns, reject: Reject) -> Iterator[Record]:
     """The first record is the header itself, with no values."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
-    lines = bounded_lines(file)
-    head = []
-    for line in itertools.islice(lines, HEADER_WITHIN):
-        head.append(line)
-        if len(line) > MAX_RECORD_CHARS:
-            break
-    number, header, dialect = _find_header(head, columns)
-    yield number, header, []
-    rows = _Rows(itertools.chain(head[number:], lines), number, len(header), dialect, reject)
-    for number, cells in rows:
-        yield number, header, cells
+    with input_file.text() as file:
+        lines = bounded_lines(file)
+        head = []
+        for line in itertools.islice(lines, HEADER_WITHIN):
+            head.append(line)
+            if len(line) > MAX_RECORD_CHARS:
+                break
+        number, header, dialect = _find_header(head, columns)
+        input_file.format = "TSV" if dialect["delimiter"] == "\t" else "CSV"
+        yield number, header, []
+        rows = _Rows(itertools.chain(head[number:], lines), number, header, dialect, reject)
+        yield from rows
+        input_file.cut_short = rows.cut_short
 
 
 def _find_header(head: list[str], columns: Columns) -> tuple[int, tuple[str, ...], dict[str, Any]]:
@@ -59,28 +62,37 @@ class _Rows:
     """Rows with their line numbers. A stray quote costs at most its own row, not those that it swallows."""
 
     def __init__(
-        self, lines: Iterator[str], above: int, width: int, dialect: dict[str, Any], reject: Reject
+        self,
+        lines: Iterator[str],
+        above: int,
+        header: tuple[str, ...],
+        dialect: dict[str, Any],
+        reject: Reject,
     ) -> None:
-        self._lines, self._number, self._width = lines, above + 1, width
+        self._lines, self._number, self._width = lines, above + 1, len(header)
+        self._header = header
+        self.cut_short = False
         self._dialect, self._reject = dialect, reject
         self._held: list[str] = []
         self._again: deque[str] = deque()
         self._reread = 0
 
-    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        held = self._held
+    def __iter__(self) -> Iterator[Record]:
+        held, header, width = self._held, self._header, self._width
         while True:
             try:
                 for cells in csv.reader(self._feed(), strict=True, **self._dialect):
                     if len(held) > 1 and self._holds_whole_rows():
                         raise csv.Error
-                    yield self._number, cells
+                    if len(cells) < width and held[-1][-1] not in "\r\n" and held[-1].strip():
+                        self.cut_short = True
+                    yield self._number, header, cells
                     self._number += len(held)
                     held.clear()
                 return
             except csv.Error:
                 if mended := self._mend(held[0]):
-                    yield self._number, mended
+                    yield self._number, header, mended
                 self._go_back()
 
     def _feed(self) -> Iterator[str]:

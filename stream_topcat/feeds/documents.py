@@ -1,79 +1,80 @@
-"""JSON Lines, Avro containers and Parquet. A nested value is a column with a dotted name."""
+"""Avro containers and Parquet, and what they share with JSON: a nested value has a dotted name."""
 
-import json
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import Any
 
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.feeds.input_file import (
-    MAX_NESTING,
-    MAX_RECORD_CHARS,
-    TOO_DEEP,
-    TOO_LONG,
-    Record,
-    Reject,
-    bounded_lines,
-)
+from stream_topcat.feeds.archives import check_ratio
+from stream_topcat.feeds.input_file import MAX_NESTING, MAX_RECORD_CHARS, TOO_DEEP, InputFile, Record, Reject
+
+MAX_COLUMN_BYTES = 2_000_000_000
+"""Unpacked, for one column of one Parquet row group."""
+MAX_BATCH_BYTES = 128_000_000
+_FEWEST_ROWS, _MOST_ROWS = 16, 1024
 
 
-def read_json_lines(file: IO[str], reject: Reject) -> Iterator[Record]:
-    return _records(_json_documents(file, reject), reject)
-
-
-def read_avro(file: IO[bytes], reject: Reject) -> Iterator[Record]:
+def read_avro(input_file: InputFile, reject: Reject) -> Iterator[Record]:
     import fastavro
 
-    return _records(enumerate(fastavro.reader(file, handle_unicode_errors="surrogateescape"), 1), reject)
+    with input_file.binary() as file:
+        documents = fastavro.reader(file, handle_unicode_errors="surrogateescape")
+        yield from records_of(enumerate(documents, 1), reject)
 
 
-def read_parquet(file: IO[bytes], reject: Reject) -> Iterator[Record]:
+def read_parquet(input_file: InputFile, reject: Reject) -> Iterator[Record]:
     from pyarrow import parquet
 
-    table = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-    batches = table.iter_batches(batch_size=1024, use_threads=False)
-    return _records(enumerate((row for batch in batches for row in batch.to_pylist()), 1), reject)
+    with input_file.binary() as file:
+        table = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        # One value may be as large as its column, and be repeated in every row.
+        rows = MAX_BATCH_BYTES // max(_column_sizes(table.metadata), default=1)
+        batches = table.iter_batches(min(max(rows, _FEWEST_ROWS), _MOST_ROWS), use_threads=False)
+        yield from records_of(enumerate((row for batch in batches for row in _rows(batch)), 1), reject)
 
 
-def _json_documents(file: IO[str], reject: Reject) -> Iterator[tuple[int, Any]]:
-    started = False
-    for number, line in enumerate(bounded_lines(file), 1):
-        if not (text := line.strip().removesuffix(",")):
-            continue
-        if not started and (text[0] == "[" or text == "{"):
-            raise TopcatError("this is one JSON document; write one object a line, as `jq -c '.[]'` does")
-        started = True
-        if len(line) > MAX_RECORD_CHARS:
-            reject(number, TOO_LONG)
-            continue
-        try:
-            yield number, json.loads(text, strict=False)
-        except RecursionError:
-            reject(number, TOO_DEEP)
-        except ValueError as error:
-            reject(number, f"not JSON: {getattr(error, 'msg', error)}")
+def _column_sizes(metadata: Any) -> Iterator[int]:
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        for column in map(group.column, range(group.num_columns)):
+            size = max(1, column.total_uncompressed_size)
+            check_ratio(size, column.total_compressed_size)
+            if size > MAX_COLUMN_BYTES:
+                raise TopcatError(
+                    f"a column unpacks past the limit of {MAX_COLUMN_BYTES:,} bytes; write smaller row groups"
+                )
+            if max(size, column.num_values) > MAX_RECORD_CHARS * max(1, group.num_rows):
+                raise TopcatError(f"the records are longer than the limit of {MAX_RECORD_CHARS:,} characters")
+            yield size
 
 
-def _records(documents: Iterable[tuple[int, Any]], reject: Reject) -> Iterator[Record]:
+def _rows(batch: Any) -> list[dict[str, Any]]:
+    if batch.nbytes > MAX_BATCH_BYTES:
+        raise TopcatError(f"{len(batch):,} records unpack past the limit of {MAX_BATCH_BYTES:,} bytes")
+    return batch.to_pylist()
+
+
+def records_of(documents: Iterable[tuple[int, Any]], reject: Reject) -> Iterator[Record]:
     for number, document in documents:
         try:
             if not isinstance(document, dict):
                 raise Refused("the record is not an object with named fields")
-            flat = _flattened(document, 1)
+            flat = flattened(document)
         except Refused as error:
             reject(number, str(error))
         else:
             yield number, tuple(flat), list(flat.values())
 
 
-def _flattened(document: dict[str, Any], depth: int) -> dict[str, Any]:
+def flattened(document: dict[str, Any], depth: int = 1) -> dict[str, Any]:
+    """Of a list of objects, such as a product's variants, the first stands for all."""
     if depth > MAX_NESTING:
         raise Refused(TOO_DEEP)
-    if dict not in map(type, document.values()):
+    if {dict, list}.isdisjoint(map(type, document.values())):
         return document
     flat: dict[str, Any] = {}
     for name, value in document.items():
-        if isinstance(value, dict):
-            flat |= {f"{name[:200]}.{inner}": v for inner, v in _flattened(value, depth + 1).items()}
+        inner = value[0] if isinstance(value, list) and value else value
+        if isinstance(inner, dict):
+            flat |= {f"{name[:200]}.{key}": v for key, v in flattened(inner, depth + 1).items()}
         else:
             flat[name] = value
     return flat

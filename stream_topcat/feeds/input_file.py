@@ -1,60 +1,99 @@
 """What all formats share: a file's bytes and text, its limits, and the records that come out of it."""
 
-import gzip
+import contextlib
 import io
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from stream_topcat.errors import TopcatError
-from stream_topcat.feeds.encodings import detect_encoding
+from stream_topcat.feeds.archives import unpacked
 
 MAX_RECORD_CHARS = 8_000_000
+MAX_SKIPPED_CHARS = 100_000_000
+"""A longer line stops the reading."""
 MAX_NESTING = 32
 HEADER_WITHIN = 30
 """The header is among the first so many rows."""
+ENCODING_WITHIN = 10_000_000
+"""So many bytes show the encoding."""
 TOO_LONG = f"the record is longer than the limit of {MAX_RECORD_CHARS:,} characters"
 TOO_DEEP = f"the record is nested deeper than the limit of {MAX_NESTING} levels"
 
 type Record = tuple[int, tuple[str, ...], list[Any]]
 """A line or record number, the names of the columns, and their values."""
+type Reject = Callable[[int, str], None]
 
 
 @dataclass
 class InputFile:
+    """A file and the user's choices. The fields from `guess` on are filled in as it is read."""
+
     path: Path
     encoding: str | None = None
     sheet: str | None = None
+    member: str | None = None
     guess: str | None = None
-    """The encoding that was detected, once the file has been opened as text."""
+    """The encoding that was detected."""
+    format: str = ""
+    archives: list[str] = field(default_factory=list)
+    element: str = ""
+    """The XML element of one offer."""
+    cut_short: bool = False
+    """The text ends in the middle of a row."""
 
-    def binary(self) -> IO[bytes]:
-        with self.path.open("rb") as file:
-            zipped = file.read(2) == b"\x1f\x8b"
-        return cast(IO[bytes], gzip.open(self.path)) if zipped else self.path.open("rb")
+    @contextlib.contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        with contextlib.ExitStack() as stack:
+            file, self.archives = unpacked(stack.enter_context(self.path.open("rb")), self.member, stack)
+            yield file
 
-    def text(self) -> IO[str]:
+    @contextlib.contextmanager
+    def text(self) -> Iterator[IO[str]]:
         """Bytes that do not decode become lone surrogates, so that only their own row is lost."""
         if not (encoding := self.encoding or self.guess):
             with self.binary() as raw:
-                encoding = self.guess = detect_encoding(raw)
+                encoding = self.guess = _detect(raw.read(ENCODING_WITHIN))
         try:
             "".encode(encoding)
         except LookupError:
             raise TopcatError(f"unknown encoding {encoding!r}") from None
-        file = io.TextIOWrapper(self.binary(), encoding, "surrogateescape", newline="")
-        if file.read(1) != "\ufeff":
-            file.seek(0)
-        return file
+        with self.binary() as raw, io.TextIOWrapper(raw, encoding, "surrogateescape", newline="") as file:
+            if file.read(1) != "\ufeff":
+                file.seek(0)
+            yield file
 
 
-type Reject = Callable[[int, str], None]
+def _detect(data: bytes) -> str:
+    import chardet
+
+    # An XML declaration may name an encoding of any era.
+    era = chardet.EncodingEra.ALL if b"<?xml" in data[:200] else chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(data, max_bytes=ENCODING_WITHIN, prefer_superset=True, encoding_era=era)
+    if not (encoding := found["encoding"]):
+        raise TopcatError("this is not text, nor a workbook, Parquet or Avro; for text, give --encoding")
+    return "utf-8" if encoding == "Windows-1252" and data.isascii() else encoding  # ASCII is no guess
+
+
+@contextlib.contextmanager
+def damage_named() -> Iterator[None]:
+    """The formats' libraries raise all kinds of error on a damaged file."""
+    try:
+        yield
+    except TopcatError, FileNotFoundError, PermissionError, ImportError:
+        raise
+    except Exception as error:
+        raise TopcatError(f"the file is damaged or cut short ({error or type(error).__name__})") from error
 
 
 def bounded_lines(file: IO[str]) -> Iterator[str]:
     """A line past the limit is cut just beyond it, and the rest is dropped."""
-    while line := file.readline(MAX_RECORD_CHARS + 1):
+    readline, most = file.readline, MAX_RECORD_CHARS + 1
+    while line := readline(most):
         yield line
-        while len(line) > MAX_RECORD_CHARS and line[-1] not in "\r\n":
-            line = file.readline(MAX_RECORD_CHARS + 1)
+        skipped = 0
+        while len(line) == most and line[-1] not in "\r\n":
+            if (skipped := skipped + most) > MAX_SKIPPED_CHARS:
+                raise TopcatError(f"a line is longer than the limit of {MAX_SKIPPED_CHARS:,} characters")
+            line = readline(most)

@@ -1,48 +1,52 @@
-"""Which column holds which field, by Google's, Shopify's and WooCommerce's names or the user's own."""
+"""Which column holds which field: by the user's choice, the platform's names, or the common ones."""
 
-import functools
 import operator
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stream_topcat.errors import TopcatError
+from stream_topcat.feeds.platforms import Notation, Platform, plain_name, plain_names, platform_of
+from stream_topcat.feeds.values import is_nothing, listed, text_of
+from stream_topcat.taxonomy import SEPARATOR
 
+_GOOGLES_CATEGORY = "google_product_category; google shopping / google product category"
+_STRUCTURED_TITLE = "structured_title.content; structured_title"
 KNOWN_NAMES = {
-    "title": ("title", "name", "product name", "product title", "post_title"),
-    "id": ("id", "offer_id", "handle", "url handle", "sku", "product_id", "item_id"),
-    "store": ("store", "shop", "merchant", "seller", "store_id", "store_name", "external_seller_id"),
-    "category": (
-        "category",
-        "google_product_category",
-        "product category",
-        "google shopping / google product category",
-        "categories",
-    ),
-    "brand": ("brand", "brands", "vendor", "manufacturer"),
-    "store_category": ("store_category", "product_type", "categories"),
-    "currency": ("currency", "price.currency"),
-    "url": ("url", "link", "product url"),
-    "deleted": ("deleted",),
-    "split": ("split",),
-    "price": ("price", "variant price", "regular price", "sale price", "price.value", "price.amount"),
+    "title": f"title; name; product name; product title; post_title; item name; {_STRUCTURED_TITLE}",
+    "id": "id; offer_id; handle; url handle; sku; product_id; item_id",
+    "store": "store; shop; merchant; seller; store_id; store_name; external_seller_id",
+    "category": "category; google_product_category; product category; "
+    "google shopping / google product category; categories; category_path; category.name",
+    "brand": "brand; brands; vendor; manufacturer; brand.name",
+    "store_category": f"store_category; product_type; categories; {_GOOGLES_CATEGORY}",
+    "currency": "currency; price.currency",
+    "url": "url; link; product url",
+    "deleted": "deleted",
+    "split": "split",
+    "price": "price; variant price; regular price; price.value; price.amount; variants.price",
+    "sale_price": "sale price; special price; sale_price.value; sale_price.amount",
 }
-"""Each field's names, best first. `Layout.pick` gives the fields in this order."""
-
+"""Each field's common names, best first. `Layout.pick` gives the fields in this order."""
+FIELDS = {field: place for place, field in enumerate(KNOWN_NAMES)}
+_COMMON_ROLES = {"sale_period": "sale_price_effective_date"}
+"""Roles are columns that bear on a field without being one. Platforms name the others."""
 _FIRST_FILLED = ("id", "price", "store_category")
 """Fields that fall back on their next name in a row where the better one is empty."""
+_DISCOUNTS = ("discount", "discount_percent")
 
-
-@functools.lru_cache(maxsize=4096)
-def _plain(name: Any) -> str:
-    """Without case or punctuation, Google's `g:`, or the unit in `Price (EUR)`."""
-    name = unicodedata.normalize("NFKC", str(name or "")).casefold().strip().removeprefix("g:")
-    return "price" if re.match(r"price\s*[(\[]", name) else re.sub(r"[\W_]+", "", name)
-
-
-_KNOWN = {field: [_plain(name) for name in names] for field, names in KNOWN_NAMES.items()}
+_LEVELS = (
+    "department; main category; master category; parent category; top category; root category",
+    "category; product category; category name",
+    "subcategory; product subcategory; subcategory name; subcategory 1; child category",
+    "sub subcategory; subcategory 2; article type; type",
+    "sub sub subcategory; subcategory 3",
+)
+_NUMBERED_LEVEL = re.compile(
+    r"(?:product)?(?:categor(?:y|ies)|cat)(?:name)?(?:level|lvl|l)?(\d)(?:name)?|(?:level|l)(\d)(?:category)?"
+)
+_TITLE_SOURCE = re.compile(r'(?:default|trained_algorithmic_media)?:\s*(?:"(.*)"|(.*))', re.DOTALL)
 
 
 class Columns:
@@ -54,32 +58,52 @@ class Columns:
         if unknown := self.chosen.keys() - KNOWN_NAMES.keys():
             raise TopcatError(f"--column knows no field {min(unknown)!r}; it knows {', '.join(KNOWN_NAMES)}")
 
-    def places(self, header: Sequence[Any]) -> dict[str, list[int]]:
-        """For each field, the columns that may hold it, best first."""
-        names = [_plain(name) for name in header]
-        chosen = {field: self._named(name, header, names) for field, name in self.chosen.items()}
-        taken = {place for places in chosen.values() for place in places}
-        known = _KNOWN | {"category": _KNOWN["category"] if self.labelled else []}
-        if _handle(names) is not None:  # WooCommerce has a Type too, which is no category
-            known["store_category"] = [*known["store_category"], "type"]
-        found, where = {}, defaultdict(list)
-        for place, name in enumerate(names):
-            where[name].append(place)
-        for field, wanted in known.items():
-            places = [place for name in wanted for place in where.get(name, ()) if place not in taken]
-            found[field] = chosen.get(field, places if field in _FIRST_FILLED else places[:1])
-            taken.update(found[field])  # so that a label is never evidence for itself
+    def places(self, header: Sequence[Any], platform: Platform | None = None) -> dict[str, list[int]]:
+        """For each field and role, the columns that may hold it, best first. A category's are its levels."""
+        platform = platform or platform_of(header)
+        where: defaultdict[str, list[int]] = defaultdict(list)
+        for place, name in enumerate(header):
+            where[plain_name(name)].append(place)
+        found = {field: _chosen(name, header, "category" in field) for field, name in self.chosen.items()}
+        if "price" in found:  # a chosen price is the price
+            found.setdefault("sale_price", [])
+        taken = {place for places in found.values() for place in places}
+        taken.update(place for name in plain_names(platform.ignored) for place in where.get(name, ()))
+
+        def free(names: str) -> list[int]:
+            places = (place for name in plain_names(names) for place in where.get(name, ()))
+            return list(dict.fromkeys(place for place in places if place not in taken))
+
+        for field, common in KNOWN_NAMES.items():
+            if field not in found:
+                own = platform.names.get(field, "")
+                if field == "store_category" and ("category" in self.chosen or not self.labelled):
+                    own = own or platform.names.get("category", "")
+                places = free(f"{field};{own};{common}")
+                if field == "category":
+                    places = (_levels(where, taken, platform) or places[:1]) if self.labelled else []
+                elif field == "title":
+                    places = places[:1] + free(f"{own};{_STRUCTURED_TITLE}")
+                elif field not in _FIRST_FILLED:
+                    places = places[:1]
+                found[field] = list(dict.fromkeys(places))
+                taken.update(places)  # so that a label is never evidence for itself
+        for role, names in {**_COMMON_ROLES, **platform.names}.items():
+            if role not in FIELDS and not (
+                role in _DISCOUNTS and {"price", "sale_price"} & self.chosen.keys()
+            ):
+                found[role] = [place for name in plain_names(names) for place in where.get(name, ())]
         return found
 
     def rank(self, row: Sequence[Any]) -> tuple[int, bool]:
         """How much a row looks like the header. The first part is 0 if it does not."""
         places = self.places(row)
-        found = sum(map(bool, places.values()))
+        found = sum(bool(places[field]) for field in FIELDS)
         return found if places["title"] or found > 1 else 0, sum(bool(cell) for cell in row) > 1
 
-    def require(self, header: Sequence[str]) -> None:
+    def require(self, header: Sequence[str], platform: Platform) -> None:
         """Raise `TopcatError`, listing the file's own columns, if one that is needed or chosen is missing."""
-        places = self.places(header)
+        places = self.places(header, platform)
         needed = ["title", "category"] if self.labelled else ["title"]
         for field in needed + [field for field, name in self.chosen.items() if name]:
             if not places[field]:
@@ -89,50 +113,115 @@ class Columns:
                     f"Choose one with --column {field}=NAME"
                 )
 
-    @staticmethod
-    def _named(name: str, header: Sequence[Any], names: list[str]) -> list[int]:
-        exact = [i for i, cell in enumerate(header) if name and str(cell).strip() == name.strip()]
-        plain = _plain(name)
-        return (exact or [i for i, other in enumerate(names) if plain and other == plain])[:1]
+
+def _chosen(name: str, header: Sequence[Any], has_levels: bool = False) -> list[int]:
+    """The column that the user named. `A > B` names one column for each level."""
+    exact = [i for i, cell in enumerate(header) if name and str(cell).strip() == name.strip()]
+    if not exact and has_levels and ">" in name:
+        levels = [_chosen(level, header) for level in name.split(">")]
+        return [places[0] for places in levels] if all(levels) else []
+    plain = plain_name(name)
+    return (exact or [i for i, cell in enumerate(header) if plain and plain_name(cell) == plain])[:1]
+
+
+def _levels(where: Mapping[str, list[int]], taken: set[int], platform: Platform) -> list[int]:
+    """The columns of a category that has one for each level, such as `category` and `sub_category`."""
+    if platform.categories.between:
+        return []
+    free = {name: places[0] for name, places in where.items() if places[0] not in taken}
+    named = [next((free[name] for name in plain_names(names) if name in free), None) for names in _LEVELS]
+    top, category, sub, *_ = named
+    if sub is not None and (category is not None or top is not None):
+        return [place for place in named if place is not None]
+    matches = ((_NUMBERED_LEVEL.fullmatch(name), place) for name, place in free.items())
+    numbered = {int(match[1] or match[2]): place for match, place in matches if match}
+    if category is not None and min(numbered, default=0) == 2:
+        numbered[1] = category
+    elif category is not None or "googleproductcategory" in free:
+        return []
+    return [numbered[level] for level in sorted(numbered)] if len(numbered) > 1 else []
 
 
 class Layout:
     """Picks the fields out of the rows under one header."""
 
-    def __init__(self, header: tuple[str, ...], columns: Columns) -> None:
-        self.header, self.width = header, len(header)
-        self.places = columns.places(header)
-        names = [_plain(name) for name in header]
-        self.handle = _handle(names)
-        self.category_column = "".join(names[place] for place in self.places["category"])
-        self.title_column = "".join(header[place] for place in self.places["title"])
-        self.ends_unread = not any(self.width - 1 in places for places in self.places.values())
-        self._best = operator.itemgetter(*(places[0] if places else -1 for places in self.places.values()))
-        self._others = [(i, place) for i, places in enumerate(self.places.values()) for place in places[1:]]
+    def __init__(self, header: tuple[str, ...], columns: Columns, platform: Platform) -> None:
+        self.header, self.width, self.platform = header, len(header), platform
+        self.places = places = columns.places(header, platform)
+        self.title_column = header[places["title"][0]] if places["title"] else ""
+        self.ends_unread = not any(self.width - 1 in found for found in places.values())
+        self.discounts = any(places.get(role) for role in _DISCOUNTS)
+        self.label_notation, self.store_notation = map(self._notation, ("category", "store_category"))
+        self._best = operator.itemgetter(*(places[field][0] if places[field] else -1 for field in FIELDS))
+        several = [field for field in FIELDS if len(places[field]) > 1]
+        self.levelled = [f for f in several if f == "category" or f in columns.chosen]
+        self._others = [
+            (FIELDS[f], place) for f in several if f not in self.levelled for place in places[f][1:]
+        ]
+        titles = [plain_name(header[place]) for place in places["title"]]
+        self._structured = "structuredtitle" in titles
+        self._title_parts = places.get("title_parts", []) if titles == ["model"] else []
+        self._direct = not (several or self._structured or self._title_parts)
 
     def pick(self, cells: list[Any]) -> Sequence[Any]:
         """Pads `cells`. A field with no column is empty."""
         if len(cells) < self.width:
             cells += [""] * (self.width - len(cells))
         cells.append("")
-        values = self._best(cells)
-        if self._others:
-            values = list(values)
-            for field, place in self._others:
-                if values[field] is None or not str(values[field]).strip():
-                    values[field] = cells[place]
+        if self._direct:
+            return self._best(cells)
+        values = list(self._best(cells))
+        for field, place in self._others:
+            if values[field] is None or not str(values[field]).strip():
+                values[field] = cells[place]
+        for name in self.levelled:
+            values[FIELDS[name]] = _path([_text(cells[place]) for place in self.places[name]])
+        if self._structured and (title := _TITLE_SOURCE.fullmatch(_text(values[0]))):
+            values[0] = title[2] if title[1] is None else title[1].replace('""', '"')
+        if self._title_parts:
+            parts = [_text(cells[place]) for place in self._title_parts]
+            values[0] = " ".join([*(part for part in parts[:-1] if part not in parts[-1]), parts[-1]])
         return values
+
+    def role(self, name: str, cells: list[Any]) -> str:
+        """The text of the column with this role, or nothing."""
+        places = self.places.get(name)
+        return _text(cells[places[0]]) if places and places[0] < len(cells) else ""
+
+    def described(self) -> dict[str, str]:
+        """The columns behind each field that has any."""
+        return {
+            field: (SEPARATOR if field in self.levelled else " or ").join(self.header[p] for p in places)
+            for field in FIELDS
+            if (places := self.places[field])
+        }
 
     def repeats_header(self, cells: list[Any]) -> bool:
         """As when two exports are pasted together."""
-        return all(_plain(cell) == _plain(name) for cell, name in zip(cells, self.header, strict=False))
+        pairs = zip(cells, self.header, strict=False)
+        return all(plain_name(cell) == plain_name(name) for cell, name in pairs)
+
+    def _notation(self, field: str) -> Notation:
+        """A column that was added to the platform's own does not have its notation."""
+        column = plain_name(self.header[self.places[field][0]]) if self.places[field] else ""
+        only = plain_names(self.platform.category_columns)
+        added = column in plain_names(f"{field};{_GOOGLES_CATEGORY}")
+        own = (
+            column in only if only else not added or column in plain_names(self.platform.names.get(field, ""))
+        )
+        return self.platform.categories if own else Notation(unset=self.platform.categories.unset)
 
 
-def listed(names: Iterable[str], most: int = 80) -> str:
-    shown = [repr(name[:60]) for name in names if name]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+def _text(cell: Any) -> str:
+    """Undecodable bytes stay, to be refused with the row."""
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="surrogateescape")
+    return cell.strip() if isinstance(cell, str) else text_of(cell)
 
 
-def _handle(names: list[str]) -> int | None:
-    """The column that names the product in a Shopify export."""
-    return next((place for place, name in enumerate(names) if name in ("handle", "urlhandle")), None)
+def _path(levels: list[str]) -> str:
+    """A later column may hold the whole path down to its level."""
+    levels = [level for level in levels if not is_nothing(level)]
+    if any(">" in level for level in levels[1:]):
+        return max(levels, key=lambda level: level.count(">"))
+    return SEPARATOR.join(levels)

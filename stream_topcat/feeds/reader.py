@@ -1,28 +1,27 @@
 """The one reader of offers and labelled offers."""
 
-import functools
+import contextlib
 import hashlib
-import itertools
-import math
 import re
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import is_normalized
 
+from stream_topcat import clock
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.feeds.formats import read_records
-from stream_topcat.feeds.input_file import InputFile, Record, Reject
-from stream_topcat.feeds.layout import Columns, Layout
-from stream_topcat.feeds.values import category_of, host_of, is_number, is_yes, text_of
-from stream_topcat.prices import Price, decimal_mark, parse_price
+from stream_topcat.feeds.categories import Categories
+from stream_topcat.feeds.clashes import Clashes, Ids
+from stream_topcat.feeds.input_file import InputFile, Reject
+from stream_topcat.feeds.layout import FIELDS, Columns, Layout
+from stream_topcat.feeds.pricing import Prices, Unreadable
+from stream_topcat.feeds.table import Parents, Table
+from stream_topcat.feeds.values import host_of, is_yes, text_of, unescaped
 from stream_topcat.records import MAX_FIELD_CHARS, Offer, check_offer
 
-_RECORDS_FOR_COLUMNS = 100
-_RECORDS_FOR_DECIMAL = 10_000
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
+_new = tuple.__new__  # a named tuple's own constructor takes twice as long
 
 
 class Row(NamedTuple):
@@ -30,24 +29,46 @@ class Row(NamedTuple):
     category: str
     split: str
     line: int
-    """The row of a workbook; the record's number in Avro and Parquet."""
+    """The row of a workbook; the record's number in a JSON document, Avro and Parquet."""
+    written: str = ""
+    """The category as the file has it."""
+
+
+class BadRow(NamedTuple):
+    line: int
+    reason: str
+    key: tuple[str, str] | None
+    """The offer's store and id, if both can be read for certain."""
 
 
 @dataclass
 class Tally:
     read: int = 0
     rejected: int = 0
+    unidentified: int = 0
+    """The rejected rows whose store or id cannot be read."""
+    complete: bool = False
+    """Whether the file was read to its end, and ends with a whole row."""
     unreadable_prices: int = 0
     first_unreadable: tuple[int, str] | None = None
     """The line and text of the first price that could not be read."""
+    platform: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+    """The columns behind each field that has any."""
+    unused: list[str] = field(default_factory=list)
+    """The columns behind no field."""
     absent: list[str] = field(default_factory=list)
     """The fields that have no column."""
+    extra_rows: int = 0
+    """Rows that only add a variant, an image or a translation to a product."""
+    clashes: Clashes = field(default_factory=Clashes)
 
 
 class Feed:
     """A file of offers, read as a stream, as often as wanted. `tally` counts the latest reading.
 
-    A bad row goes to `on_reject` and the others go on. A fault of the whole file raises `TopcatError`.
+    A bad row goes to `on_reject` and `on_bad_row`, and the others go on. A fault of the whole file raises
+    `TopcatError`. `on_open` is called before the first row, once `tally` has the platform and the columns.
     """
 
     def __init__(
@@ -59,142 +80,164 @@ class Feed:
         sheet: str | None = None,
         decimal: str | None = None,
         on_reject: Reject | None = None,
+        member: str | None = None,
     ) -> None:
         self.path = Path(path)
         self.tally = Tally()
-        self.input_file = InputFile(self.path, encoding, sheet)
-        self._chosen, self._store, self._decimal = dict(columns or {}), store, decimal
-        self._on_reject = on_reject
+        self.input_file = InputFile(self.path, encoding, sheet, member)
+        self.chosen, self.store, self.decimal = dict(columns or {}), store, decimal
+        self.on_reject = on_reject
+        self.on_bad_row: Callable[[BadRow], None] | None = None
+        self.on_open: Callable[[], None] | None = None
 
     def offers(self, keyed: bool = False) -> Iterator[Row]:
         """With `keyed`, offers are fit for a topic: each has an id of its own, and may be a delete."""
-        return self._rows(Columns(self._chosen, labelled=False), keyed)
+        return self._rows(Columns(self.chosen, labelled=False), keyed)
 
     def labelled(self) -> Iterator[Row]:
-        return self._rows(Columns(self._chosen, labelled=True), keyed=False)
+        return self._rows(Columns(self.chosen, labelled=True), keyed=False)
 
-    def reject(self, line: int, reason: str) -> None:
+    def reject(self, line: int, reason: str, key: tuple[str, str] | None = None) -> None:
+        """Callers leave a row out with this too. `key` is its store and id."""
         self.tally.rejected += 1
-        if self._on_reject:
-            self._on_reject(line, reason)
+        self.tally.unidentified += key is None
+        if self.on_reject:
+            self.on_reject(line, reason)
+        if self.on_bad_row:
+            self.on_bad_row(BadRow(line, reason, key))
 
     def _rows(self, columns: Columns, keyed: bool) -> Iterator[Row]:
         self.tally = tally = Tally()
         try:
-            for line, layout, cells in _laid_out(self._checked(columns, keyed), columns):
-                try:
-                    row = self._row(line, layout, cells, columns.labelled, keyed)
-                except Refused as error:
-                    self.reject(line, str(error))
-                    continue
-                if row:
-                    tally.read += 1
-                    yield row
+            with contextlib.ExitStack() as stack:
+                table = self._open(columns, keyed)
+                maker, ids = _RowMaker(self, table, columns.labelled, keyed, stack), Ids(stack)
+                for line, layout, cells in table:
+                    try:
+                        row = maker.row(line, layout, cells)
+                    except Refused as error:
+                        self.reject(line, str(error), maker.key(layout, cells))
+                        continue
+                    if row:
+                        tally.read += 1
+                        offer = row[0]
+                        if offer.offer_id and not offer.deleted:
+                            ids.add(offer.store, offer.offer_id, line)
+                        yield row
+                tally.clashes, tally.extra_rows = ids.clashes(), table.extra_rows
+                tally.complete = not self.input_file.cut_short
         except TopcatError as error:
             raise TopcatError(f"{self.path.name}: {error}") from error
 
-    def _checked(self, columns: Columns, keyed: bool) -> Iterator[Record]:
-        """The records, once the first of them have shown that the file has the columns that are needed."""
-        records = read_records(self.input_file, columns, self.reject)
-        first = list(itertools.islice(records, 1))
-        if first and first[0][2]:  # no header: each record has its own columns
-            first += itertools.islice(records, _RECORDS_FOR_COLUMNS)
-        if first:
-            header = list(dict.fromkeys(name for _, names, _ in first for name in names))
-            columns.require(header)
-            places = columns.places(header)
-            self.tally.absent = [name for name in places if not places[name]]
-            if keyed and places["id"] and not (self._store or places["store"] or places["url"]):
-                raise TopcatError("no column names the store, and ids may clash with another's; give --store")
-        return itertools.chain(first, records)
+    def _open(self, columns: Columns, keyed: bool) -> Table:
+        table, tally = Table(self.input_file, columns, self.reject), self.tally
+        if table.is_empty:
+            return table
+        places = table.layout.places
+        used = {place for found in places.values() for place in found}
+        tally.platform, tally.columns = table.platform.name, table.layout.described()
+        tally.unused = [name for place, name in enumerate(table.layout.header) if place not in used]
+        tally.absent = [name for name in FIELDS if not places[name]]
+        if keyed and places["id"] and not (self.store or places["store"] or places["url"]):
+            raise TopcatError("no column names the store, and ids may clash with another's; give --store")
+        if self.on_open:
+            self.on_open()
+        return table
 
-    def _row(self, line: int, layout: Layout, cells: list[Any], labelled: bool, keyed: bool) -> Row | None:
+
+class _RowMaker:
+    """Turns cells into rows, during one reading."""
+
+    def __init__(
+        self, feed: Feed, table: Table, labelled: bool, keyed: bool, stack: contextlib.ExitStack
+    ) -> None:
+        self._tally, self._store, self._labelled, self._keyed = feed.tally, feed.store, labelled, keyed
+        self._prices = Prices(feed.decimal, lambda: table.sample.prices, clock.now())
+        self._label = Categories(table.layout.label_notation, lambda: table.sample.labels).label
+        self._path = Categories(table.layout.store_notation, lambda: table.sample.store_categories).path
+        self._parents = Parents(table, stack) if table.layout.places.get("parent") else None
+
+    def row(self, line: int, layout: Layout, cells: list[Any]) -> Row | None:
         """None for a blank row, and for the header again."""
         overflows = len(cells) > layout.width and any(map(str.strip, cells[layout.width :]))
-        *values, price_cell = layout.pick(cells)
-        texts, sound = _texts(values)
-        title, offer_id, store, category, brand, store_category, currency, url, deleted, split = texts
-        if not title and not any(map(text_of, cells)):
+        texts, sound = _texts(layout.pick(cells))
+        if self._parents:
+            self._parents.fill(texts := list(texts), layout, cells)
+            sound = False
+        written, offer_id, store, category, brand, shelf, currency, url, deleted, split, price, sale = texts
+        if not written and not any(map(text_of, cells)):
             return None
-        if title and title == layout.title_column and layout.repeats_header(cells):
+        if written == layout.title_column and layout.repeats_header(cells):
             return None
-        price = self._price(price_cell, line) if price_cell != "" else None
-        if overflows and not (layout.ends_unread and (price or not layout.places["price"])):
+        try:
+            if sale != "" or layout.discounts:
+                read = self._prices.of_sale(price, sale, currency, layout, cells)
+            else:
+                read = self._prices.of_cell(price, currency) if price != "" else None
+        except Unreadable as error:
+            read = None
+            self._tally.unreadable_prices += 1
+            self._tally.first_unreadable = self._tally.first_unreadable or (line, str(error)[:40])
+        if overflows and not (layout.ends_unread and (read or not layout.places["price"])):
             raise Refused("there are more values than columns; quote a value that holds the separator")
-        amount, symbol = price or (None, "")
+        amount, symbol = read or (None, "")
+        title = unescaped(written) if "&" in written else written
+        brand = unescaped(brand) if "&" in brand else brand
         store = store or self._store or (url and host_of(url))
-        offer = Offer(title, amount, store, offer_id, brand, store_category, currency or symbol, url)
-        if keyed:
-            offer = _keyed(offer, deleted, layout)
+        shelf = shelf and self._path(shelf)
+        gone = False
+        if self._keyed:
+            _check_key(store, offer_id, layout)
+            gone = bool(deleted) and is_yes(deleted)
+            offer_id = offer_id or _made_id(written, url)
+        offer = _new(
+            Offer, (title, amount, store, offer_id, brand, shelf, currency or symbol, url, gone, None)
+        )
         if not (title and sound):
             check_offer(offer)
-        if labelled:
-            category = category_of(category, layout.category_column)
-        return Row(offer, category, split.lower(), line)
+        label = self._label(category) if self._labelled else category
+        return _new(Row, (offer, label, split.lower(), line, category))
 
-    def _price(self, cell: Any, line: int) -> Price | None:
-        if isinstance(cell, str) and (price := parse_price(cell, self._decimal)) and "," not in cell:
-            return price
-        if is_number(cell) and not (isinstance(cell, float) and math.isnan(cell)):
-            text, price = str(cell), Price(float(cell)) if 0 <= cell <= sys.float_info.max else None
-        elif text := text_of(cell):
-            price = parse_price(text, self._decimal or self._mark_for(text))
-        else:
+    def key(self, layout: Layout, cells: list[Any]) -> tuple[str, str] | None:
+        """The store and id of a bad row."""
+        sources = [
+            *layout.places["id"],
+            *(layout.places["store"] or (() if self._store else layout.places["url"])),
+        ]
+        if any(map(str.strip, cells[layout.width : -1])) and sources != [0]:
+            return None  # a stray separator has moved all but the first value
+        try:
+            values = layout.pick(cells)
+            offer_id, store = text_of(values[FIELDS["id"]]), text_of(values[FIELDS["store"]])
+            store = store or self._store or host_of(text_of(values[FIELDS["url"]]))
+            _check_key(store, offer_id, layout)
+        except Refused:
             return None
-        if price is None:
-            self.tally.unreadable_prices += 1
-            self.tally.first_unreadable = self.tally.first_unreadable or (line, text[:40])
-        return price
-
-    def _mark_for(self, text: str) -> str | None:
-        """A bare `1.299` or `1,299` follows the file's other prices."""
-        bare = text[-4:-3] in (".", ",") and text[0].isdigit() and text[-3:].isdigit()
-        return self._usual_mark if bare and not decimal_mark(text) else None
-
-    @functools.cached_property
-    def _usual_mark(self) -> str | None:
-        columns = Columns(self._chosen, labelled=False)
-        records = itertools.islice(
-            read_records(self.input_file, columns, lambda *_: None), _RECORDS_FOR_DECIMAL
-        )
-        prices = (layout.pick(cells)[-1] for _, layout, cells in _laid_out(records, columns))
-        marks = {decimal_mark(price) for price in prices if isinstance(price, str)} - {None}
-        return marks.pop() if len(marks) == 1 else None
+        return (store, offer_id) if offer_id and max(len(store), len(offer_id)) <= MAX_FIELD_CHARS else None
 
 
-def _laid_out(records: Iterator[Record], columns: Columns) -> Iterator[tuple[int, Layout, list[Any]]]:
-    """Each record with its layout, less the rows that only add a variant or an image to a Shopify product."""
-    layout_of = functools.lru_cache(maxsize=256)(lambda header: Layout(header, columns))
-    last, above = None, None
-    for line, header, cells in records:
-        if header is not last:
-            last, layout = header, layout_of(header)
-        if layout.handle is not None and len(cells) > layout.handle:
-            same_product, above = cells[layout.handle] == above, cells[layout.handle]
-            if same_product and not layout.pick([*cells])[0]:
-                continue
-        if cells:
-            yield line, layout, cells
-
-
-def _texts(values: list[Any]) -> tuple[Iterator[str], bool]:
-    """The values as text, and whether they are sure to be within the limits. One look clears most rows."""
+def _texts(values: Sequence[Any]) -> tuple[Iterable[Any], bool]:
+    """The values as text, prices apart, and whether they are within the limits. One look clears most."""
     try:
-        whole = " ".join(values)
+        whole = "".join(values)
     except TypeError:
-        return map(text_of, values), False
-    clean = whole.isprintable() and is_normalized("NFC", whole)
-    return map(str.strip if clean else text_of, values), clean and len(whole) <= MAX_FIELD_CHARS
+        pass
+    else:
+        if whole.isprintable() and (whole.isascii() or is_normalized("NFC", whole)):
+            return map(str.strip, values), len(whole) <= MAX_FIELD_CHARS // 2
+    *texts, price, sale = values
+    return [*map(text_of, texts), price, sale], False
 
 
-def _keyed(offer: Offer, deleted: str, layout: Layout) -> Offer:
-    """The offer with a key that is its own, and the same on every sending of the feed."""
-    if not offer.store and not layout.places["store"] and layout.places["id"]:
+def _check_key(store: str, offer_id: str, layout: Layout) -> None:
+    if not store and not layout.places["store"] and layout.places["id"]:
         raise Refused("neither a column nor a link names the store; give --store")
-    if _ROUNDED_ID.fullmatch(offer.offer_id):
-        raise Refused(f"a spreadsheet has rounded the id to {offer.offer_id}; save that column as text")
-    if not offer.offer_id:
-        check_offer(offer)
-        digest = hashlib.blake2b(f"{offer.title}\n{offer.url}".encode(), digest_size=10)
-        offer = offer._replace(offer_id=digest.hexdigest())
-    return offer._replace(deleted=True) if deleted and is_yes(deleted) else offer
+    if "+" in offer_id and _ROUNDED_ID.fullmatch(offer_id):
+        raise Refused(f"a spreadsheet has rounded the id to {offer_id}; save that column as text")
+
+
+def _made_id(title: str, url: str) -> str:
+    """The same on every sending of the feed. The title is as written, with any entities."""
+    if not title:
+        raise Refused("the title is empty")
+    return hashlib.blake2b(f"{title}\n{url}".encode(), digest_size=10).hexdigest()

@@ -1,151 +1,154 @@
-"""Taxonomy files, and how one differs from the taxonomy in use."""
+"""Taxonomy files, and how a file's labels meet the taxonomy in use."""
 
 import functools
 import itertools
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.feeds.input_file import InputFile, Reject, bounded_lines
+from stream_topcat.feeds.formats import WORKBOOKS, format_of
+from stream_topcat.feeds.input_file import InputFile, Reject, bounded_lines, damage_named
 from stream_topcat.feeds.reader import Row
-from stream_topcat.feeds.values import text_of
-from stream_topcat.records import MAX_FIELD_CHARS, Entry, Operation, TaxonomyChange
-from stream_topcat.taxonomy import MAX_CATEGORIES, MAX_DEPTH, Category, State, Taxonomy, tidy_path
+from stream_topcat.feeds.taxonomy_tables import NO_TAXONOMY, Listed, as_table, from_table
+from stream_topcat.feeds.values import text_of, unescaped
+from stream_topcat.records import MAX_FIELD_CHARS, Entry
+from stream_topcat.taxonomy import MAX_CATEGORIES, MAX_DEPTH, Taxonomy, tidy_path
+from stream_topcat.taxonomy_changes import Names
 
 _GOOGLE = re.compile(r"(?P<id>\d+) - (?P<path>.+)")
-_HEADER = re.compile(r'(?i)"?(id|path|category|name)"?[,;]')
-_SHOPIFY = re.compile(r"(?P<gid>gid://\S+/(?P<id>[^\s/]+))\s+: (?P<path>.+)")
+_SHOPIFY = re.compile(r"(?P<id>gid://\S+/[^\s/]+)\s+: (?P<path>.+)")
+_HOW_MANY = f"a taxonomy file lists from 1 to {MAX_CATEGORIES:,} categories"
 
 
 def read_taxonomy(path: Path, encoding: str | None = None) -> list[Entry]:
-    """Reads `id - path` (Google), `gid : path` (Shopify) or a bare path from each line.
-
-    Shopify's id is the last part of the gid, because the rest has changed between releases.
-    """
+    """Reads lines (`id - path`, `gid : path` or a bare path), columns, or Shopify's JSON."""
     try:
-        with InputFile(path, encoding).text() as file:
-            texts = ((number, text_of(line)) for number, line in enumerate(bounded_lines(file), 1))
-            wanted = ((number, text) for number, text in texts if text and not text.startswith("#"))
-            lines = list(itertools.islice(map(_within_limit, wanted), MAX_CATEGORIES + 1))
-        if not 0 < len(lines) <= MAX_CATEGORIES:
-            raise Refused(f"a taxonomy file lists from 1 to {MAX_CATEGORIES:,} categories, one a line")
-        return _entries(lines)
-    except (TopcatError, EOFError, UnicodeError) as error:
+        with damage_named():
+            return _entries(_listed(InputFile(path, encoding)))
+    except TopcatError as error:
         raise TopcatError(f"{path.name}: {error}") from error
 
 
-def _within_limit(line: tuple[int, str]) -> tuple[int, str]:
-    if len(line[1]) > MAX_FIELD_CHARS or line[1].count(">") >= MAX_DEPTH:
+def _listed(input_file: InputFile) -> Iterable[Listed]:
+    input_file.format = kind = format_of(input_file)
+    if kind in WORKBOOKS:
+        from stream_topcat.feeds.workbook import sheets_of
+
+        with sheets_of(input_file) as sheets:
+            rows = ((n, [text_of(cell) for cell in cells]) for n, cells in enumerate(sheets[0].rows(), 1))
+            table = _bounded((n, cells) for n, cells in rows if any(cells) and not cells[0].startswith("#"))
+        if any(any(cells[1:]) for _, cells in table):
+            return from_table(table)
+        return _from_lines([(number, cells[0]) for number, cells in table])
+    if kind == "JSON":
+        return _from_json(input_file)
+    if kind != "CSV":
+        raise Refused(f"this {kind} {NO_TAXONOMY}")
+    with input_file.text() as file:
+        texts = ((number, text_of(line)) for number, line in enumerate(bounded_lines(file), 1))
+        lines = _bounded(_within_limit(*line) for line in texts if line[1] and not line[1].startswith("#"))
+    if not _form(lines) and (in_columns := as_table(lines)):
+        return from_table(in_columns)
+    return _from_lines(lines)
+
+
+def _bounded[Item](items: Iterable[Item]) -> list[Item]:
+    if not 0 < len(found := list(itertools.islice(items, MAX_CATEGORIES + 2))) <= MAX_CATEGORIES + 1:
+        raise Refused(_HOW_MANY)
+    return found
+
+
+def _within_limit(number: int, text: str) -> tuple[int, str]:
+    if len(text) > MAX_FIELD_CHARS or text.count(">") >= MAX_DEPTH:
         raise Refused(
-            f"line {line[0]} is past the limit of {MAX_FIELD_CHARS:,} characters or {MAX_DEPTH} levels"
+            f"line {number} is past the limit of {MAX_FIELD_CHARS:,} characters or {MAX_DEPTH} levels"
         )
-    return line
+    return number, text
 
 
-def _entries(lines: list[tuple[int, str]]) -> list[Entry]:
-    # A plain list may have a few paths such as "3 - 6 months", so most lines must agree on the form.
+def _form(lines: list[tuple[int, str]]) -> re.Pattern[str] | None:
+    """A plain list may have a few paths such as "3 - 6 months", so most lines must agree on the form."""
     forms = (f for f in (_GOOGLE, _SHOPIFY) if 2 * sum(bool(f.match(text)) for _, text in lines) > len(lines))
-    form = next(forms, None)
-    seen: dict[str, tuple[int, Entry]] = {}
-    entries: dict[Entry, None] = {}
+    return next(forms, None)
+
+
+def _from_lines(lines: list[tuple[int, str]]) -> Iterator[Listed]:
+    form = _form(lines)
     for number, text in lines:
-        if "\t" in text or _HEADER.match(text):
-            raise Refused(f"line {number} has several columns; write `id - path` or the path alone")
         match = form.match(text) if form else None
-        parts = match.groupdict() if match else {"path": text}
-        entry = Entry(tidy_path(parts["path"]), parts.get("id", ""), parts.get("gid", ""))
-        if not entry.path:
+        yield Listed(number, match["path"], match["id"]) if match else Listed(number, text, "")
+
+
+def _from_json(input_file: InputFile) -> list[Listed]:
+    """Shopify's: each category is an object with an `id` and a `full_name`."""
+    import ijson
+
+    def categories(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, str]]:
+        open_objects: list[dict[str, Any]] = []
+        key = ""
+        for event, value in events:
+            if event == "start_map":
+                open_objects.append({})
+                if len(open_objects) > 2 * MAX_DEPTH:
+                    return
+            elif event == "map_key":
+                key = value
+            elif event == "end_map" and "full_name" in (found := open_objects.pop()):
+                yield text_of(found["full_name"]), text_of(found.get("id"))
+            elif event in ("string", "number") and key in ("id", "full_name") and open_objects:
+                open_objects[-1][key] = value
+
+    with input_file.binary() as file:
+        file.seek(3 if file.read(3) == b"\xef\xbb\xbf" else 0)
+        try:
+            found = list(itertools.islice(categories(ijson.basic_parse(file)), MAX_CATEGORIES + 1))
+        except ijson.JSONError:
+            raise Refused(f"this JSON is broken, or {NO_TAXONOMY}") from None
+    if not found:
+        raise Refused(f"this JSON has no category with a `full_name`, as Shopify's has, so it {NO_TAXONOMY}")
+    return [Listed(number, *category) for number, category in enumerate(found, 1)]
+
+
+def _entries(listed: Iterable[Listed]) -> list[Entry]:
+    """A path that has several ids is one category, which answers to them all."""
+    first_ids: dict[str, str] = {}
+    seen: dict[str, tuple[int, str]] = {}
+    entries: dict[Entry, None] = {}
+    for number, written, name in listed:
+        if not (path := tidy_path(unescaped(_within_limit(number, written)[1]))):
             raise Refused(f"line {number} has no path")
-        for name in filter(None, (entry.path, entry.id)):
-            earlier, other = seen.setdefault(name, (number, entry))
-            if other != entry:
-                raise Refused(f"lines {earlier} and {number} both have {name!r}")
-        entries[entry] = None
+        # Shopify's id is the last part of the gid, because the rest has changed between releases.
+        id_ = name.rpartition("/")[2] if name.startswith("gid://") else name
+        earlier, other = seen.setdefault(id_, (number, path))
+        if id_ and other != path:
+            raise Refused(f"lines {earlier} and {number} both have {id_!r}")
+        first = first_ids.setdefault(path, id_)
+        aliases = [alias for alias in dict.fromkeys((id_, name)) if alias != first]
+        entries |= dict.fromkeys(Entry(path, first, alias) for alias in aliases or [""])
+    if not 0 < len(first_ids) <= MAX_CATEGORIES:
+        raise Refused(_HOW_MANY)
     return list(entries)
 
 
-@dataclass
-class Difference:
-    added: list[Entry] = field(default_factory=list)
-    moved: list[tuple[Category, str]] = field(default_factory=list)
-    """Renamed or moved: the category as it is, and its new path."""
-    missing: list[Category] = field(default_factory=list)
-    """Live, but not in the file."""
-    unchanged: int = 0
-    entries: list[Entry] = field(default_factory=list)
-    """What must be loaded."""
-
-    def summary(self) -> str:
-        return (
-            f"{len(self.added):,} new, {len(self.moved):,} renamed or moved, "
-            f"{len(self.missing):,} not in the file, {self.unchanged:,} unchanged"
-        )
-
-    def lines(self) -> Iterator[str]:
-        yield from (f"+ {entry.path}" for entry in self.added)
-        yield from (f"~ {category.path}  ->  {path}" for category, path in self.moved)
-        yield from (f"- {category.path}" for category in self.missing)
-
-    def changes(self, retire_missing: bool = False) -> list[TaxonomyChange]:
-        """The events that bring the taxonomy in line with the file."""
-        retired = self.missing if retire_missing else []
-        changes = [TaxonomyChange(Operation.RETIRE, category.id) for category in retired]
-        if self.entries:
-            changes.append(TaxonomyChange(Operation.LOAD, entries=tuple(self.entries)))
-        return changes
-
-
-def difference(taxonomy: Taxonomy, entries: Sequence[Entry]) -> Difference:
-    """Matches by id, else by path. A category matched by path keeps its id, and the file's is an alias."""
-    ids = taxonomy.dump()["ids"]  # `find` would follow merges and paths
-    known = [_identified(taxonomy, ids, entry) for entry in entries]
-    matched = {category.id for category in known if category}
-    by_path = {category.path: category for category in taxonomy if category.id not in matched}
-    result = Difference()
-    for entry, category in zip(entries, known, strict=True):
-        if category and category.state is State.MERGED:
-            result.unchanged += 1  # its id stays a redirect
-            continue
-        category = category or by_path.pop(entry.path, None)
-        if not category or category.state is not State.LIVE:
-            result.added.append(entry)
-        elif category.path != entry.path:
-            result.moved.append((category, entry.path))
-        else:
-            result.unchanged += 1
-        result.entries += _loads(entry, category, ids, taxonomy.loaded)
-    result.missing = list(by_path.values())
-    return result
-
-
-def _identified(taxonomy: Taxonomy, ids: Mapping[str, int], entry: Entry) -> Category | None:
-    """The category with the entry's id. With no id, a merged one whose path no other has taken."""
-    if entry.id:
-        return taxonomy.categories[ids[entry.id]] if entry.id in ids else None
-    found = taxonomy.find(entry.path)
-    if not found or found.path == entry.path:
-        return None
-    return next((c for c in taxonomy.categories if c.path == entry.path and c.state is State.MERGED), None)
-
-
-def _loads(entry: Entry, category: Category | None, ids: Container[str], loaded: bool) -> list[Entry]:
-    if category is None:
-        return [entry]
-    aliases = [name for name in (entry.id, entry.alias) if name and name not in ids]
-    if not aliases and loaded and category.state is State.LIVE and category.path == entry.path:
-        return []
-    return [Entry(entry.path, category.id, alias) for alias in aliases or [""]]
-
-
 def admitted(rows: Iterable[Row], taxonomy: Taxonomy, reject: Reject) -> Iterator[Row]:
-    """The rows whose category the taxonomy would accept. The taxonomy itself is not changed."""
-    admit = functools.cache(Taxonomy.restore(taxonomy.dump()).admit)
+    """The rows whose category the taxonomy would accept, spelled as it does. The taxonomy is not changed."""
+    trial, names = taxonomy.copy(), Names(taxonomy)
+
+    @functools.lru_cache(maxsize=1 << 16)
+    def admit(category: str, written: str) -> str:
+        if written != category and taxonomy.find(written):  # such as `Audio/Video`, if that is one name
+            category = tidy_path(written)
+        elif not taxonomy.find(category):
+            category = names.spelled(category)
+        trial.admit(category)
+        return category
+
     for row in rows:
         try:
-            admit(row.category)
+            category = admit(row.category, row.written)
         except Refused as error:
             reject(row.line, str(error))
         else:
-            yield row
+            yield row if category == row.category else row._replace(category=category)

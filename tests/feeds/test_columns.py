@@ -35,7 +35,7 @@ def test_shopifys_uncategorized_is_no_label(read):
 
 def test_woocommerce_falls_back_on_the_sku_and_the_sale_price(read):
     result = read(WOOCOMMERCE)
-    assert (result.ids, result.prices) == (["M-1", "17"], [5, 8])
+    assert (result.ids, result.prices) == (["M-1", "17"], [4, 8])
     assert result.offers[1].store_category == "Hats"
 
 
@@ -46,7 +46,7 @@ def test_a_label_is_never_evidence_for_itself(read):
         ("Hats", ""),
     ]
     [row] = read(GOOGLE, labelled=True, columns={"category": "product_type"}).rows
-    assert (row.category, row.offer.store_category) == ("Cups", "")
+    assert (row.category, row.offer.store_category) == ("Cups", "2169")
 
 
 def test_googles_names_are_known_and_the_link_names_the_store(read):

@@ -1,7 +1,11 @@
 import csv
 import io
+import json
+import subprocess
+import sys
 
 import pytest
+from pyarrow import parquet
 
 from stream_topcat import Model
 from stream_topcat.local.synthetic import SyntheticOffers
@@ -77,3 +81,47 @@ def test_explain_weighs_each_word_and_the_price(model):
     shown = run_cli("explain", offer.title, "--price", 20, "--category", path, "--model", model).stdout
     weights = shown.partition(f"For and against {path}:")[2].lower()
     assert "price" in weights and offer.title.split()[0].lower() in weights
+
+
+def test_predict_writes_the_same_answers_in_each_format(model, tmp_path):
+    def predict(*options):
+        return run_cli("predict", "-", "--model", model, *options, input="id,title\n007,=Mug\n").stdout
+
+    answer = json.loads(predict("--format", "jsonl"))
+    assert (answer["id"], answer["title"], answer["price"]) == ("007", "=Mug", None)
+    assert predict("--output", tmp_path / "answers.parquet") == ""
+    assert parquet.read_table(tmp_path / "answers.parquet").to_pylist() == [answer]
+    predict("--output", tmp_path / "answers.csv")
+    assert table((tmp_path / "answers.csv").read_text())[0]["category"] == answer["category"]
+
+
+def test_predict_never_replaces_its_own_input(labelled, model):
+    result = run_cli("predict", labelled, "--model", model, "--output", labelled, check=False)
+    assert result.exit_code == 1 and "would replace" in result.stderr
+
+
+WOOCOMMERCE = (
+    'ID,Type,Name,Regular price,Categories\n1,simple,Mug,5,"Home, Home > Mugs"\n1,simple,Cup,ask,Cups\n'
+)
+
+
+def test_inspect_shows_how_a_file_is_read(tmp_path):
+    result = run_cli("inspect", "-", "--labels", input=WOOCOMMERCE)
+    shown = " ".join(result.stdout.split())
+    for expected in ("CSV", "WooCommerce", "price Regular price", "2 Mug id: 1, price: 5", "1 Home > Mugs"):
+        assert expected in shown
+    assert "'ask' on line 3" in result.stderr and "1, on line 3 (as 2)" in result.stderr
+
+
+def test_train_says_how_it_reads_the_file(tmp_path):
+    result = run_cli("train", "-", "--model", tmp_path / "model", input=WOOCOMMERCE)
+    assert "as CSV from WooCommerce: title=Name, id=ID, category=Categories" in result.stderr
+
+
+def test_plain_csv_imports_no_other_formats_library(labelled):
+    script = (
+        "import sys; from stream_topcat.feeds.reader import Feed; list(Feed(sys.argv[1]).offers());"
+        "print({'pyarrow', 'openpyxl', 'xlrd', 'ijson', 'fastavro', 'price_parser', 'numpy'}"
+        " & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, labelled], text=True).strip() == "set()"

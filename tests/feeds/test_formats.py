@@ -1,10 +1,10 @@
 import csv
 import gzip
-import io
 import json
 import tracemalloc
 import unicodedata
 from decimal import Decimal
+from xml.sax.saxutils import quoteattr
 
 import fastavro
 import openpyxl
@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from stream_topcat import Offer, TopcatError
-from stream_topcat.feeds import workbook
+from stream_topcat.feeds import archives, documents, workbook
 from stream_topcat.feeds.input_file import MAX_RECORD_CHARS
 from stream_topcat.feeds.reader import Feed
+from tests.feeds.files import saved, table, xls, xlsx, zipped
 
 HEADER = ["id", "title", "price", "store"]
 ROWS = [["007", 'Café crème, 15" mug', 1299.5, "shop-a"], ["8", "Größe XL Jacke", 12.0, "shop-b"]]
@@ -26,23 +27,8 @@ OFFERS = [Offer(title, price, store, id_) for id_, title, price, store in ROWS]
 RSS = '<rss xmlns:g="http://base.google.com/ns/1.0"><channel><title>Shop</title>\n{}</channel></rss>'
 
 
-def table(rows=(HEADER, *ROWS), **dialect):
-    csv.writer(text := io.StringIO(), **dialect).writerows(rows)
-    return text.getvalue()
-
-
-def saved(write):
-    write(file := io.BytesIO())
-    return file.getvalue()
-
-
-def xlsx(**sheets):
-    book = openpyxl.Workbook(write_only=True)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    return saved(book.save)
+def csv_of(rows=(HEADER, *ROWS), **dialect):
+    return table(rows, **dialect)
 
 
 def avro():
@@ -56,23 +42,45 @@ def parquet_of(records):
     return saved(lambda file: parquet.write_table(pyarrow.Table.from_pylist(records), file))
 
 
+def xml_of(tag):
+    parts = "<variants><variant><name>S</name><price>1</price></variant></variants>"
+    offers = ("".join(f"<{name}>{value}</{name}>" for name, value in record.items()) for record in RECORDS)
+    return (
+        f"<export><name>Shop</name>{''.join(f'<{tag}>{parts}{offer}</{tag}>' for offer in offers)}</export>"
+    )
+
+
 SAVED_AS = {
-    "csv": table,
-    "semicolons": lambda: table(delimiter=";"),
-    "tabs": lambda: table(delimiter="\t"),
-    "pipes": lambda: table(delimiter="|"),
-    "all quoted": lambda: table(quoting=csv.QUOTE_ALL),
-    "single quotes": lambda: table(quoting=csv.QUOTE_ALL, quotechar="'"),
-    "backslashes": lambda: table(quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"),
-    "old Mac lines": lambda: table(lineterminator="\r"),
-    "lines above": lambda: "sep=;\nTitle;Weekly export\n\n" + table(delimiter=";") + ";;;\n",
-    "two exports in one": lambda: table([HEADER, ROWS[0], HEADER, ROWS[1]]),
-    "padded capitals": lambda: table([[f" {name.upper()} " for name in HEADER], *ROWS]),
-    "decomposed accents": lambda: unicodedata.normalize("NFD", table()),
-    "byte order mark": lambda: table(quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
-    "utf-16": lambda: table(delimiter="\t").encode("utf-16"),
-    "windows-1252": lambda: table().encode("cp1252"),
-    "gzip": lambda: gzip.compress(table().encode()),
+    "csv": csv_of,
+    "semicolons": lambda: csv_of(delimiter=";"),
+    "tabs": lambda: csv_of(delimiter="\t"),
+    "pipes": lambda: csv_of(delimiter="|"),
+    "all quoted": lambda: csv_of(quoting=csv.QUOTE_ALL),
+    "single quotes": lambda: csv_of(quoting=csv.QUOTE_ALL, quotechar="'"),
+    "backslashes": lambda: csv_of(quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"),
+    "old Mac lines": lambda: csv_of(lineterminator="\r"),
+    "lines above": lambda: "sep=;\nTitle;Weekly export\n\n" + csv_of(delimiter=";") + ";;;\n",
+    "two exports in one": lambda: csv_of([HEADER, ROWS[0], HEADER, ROWS[1]]),
+    "padded capitals": lambda: csv_of([[f" {name.upper()} " for name in HEADER], *ROWS]),
+    "decomposed accents": lambda: unicodedata.normalize("NFD", csv_of()),
+    "byte order mark": lambda: csv_of(quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
+    "utf-16": lambda: csv_of(delimiter="\t").encode("utf-16"),
+    "entities": lambda: csv_of().replace("é", "&eacute;").replace("ß", "&amp;#223;"),
+    "zip": lambda: zipped({"out/feed.csv": csv_of(), "__MACOSX/._feed.csv": "x", "README.txt": "Hello"}),
+    "zipped xlsx": lambda: zipped({"feed.xlsx": xlsx(Offers=[HEADER, *ROWS])}),
+    "xls": lambda: xls([["Export"], [], HEADER, *ROWS]),
+    "json array": lambda: json.dumps(RECORDS),
+    "indented json": lambda: json.dumps(
+        {"name": "Shop", "categories": [{"id": 1, "name": "Mugs"}], "data": {"products": RECORDS}}, indent=1
+    ),
+    "json under any key": lambda: json.dumps({"tags": [{"name": "new"}], "Artikel": RECORDS}),
+    "json pages": lambda: "\n".join(json.dumps({"products": [record]}) for record in RECORDS),
+    "json lines with lists": lambda: "\n".join(json.dumps(r | {"items": [{"name": "x"}]}) for r in RECORDS),
+    "xml": lambda: xml_of("Artikel"),
+    "xml attributes": lambda: "<rows>{}</rows>".format(
+        "".join(f"<row {' '.join(f'{k}={quoteattr(str(v))}' for k, v in r.items())}/>" for r in RECORDS)
+    ),
+    "gzip": lambda: gzip.compress(csv_of().encode()),
     "json lines": lambda: "\n\n".join(map(json.dumps, RECORDS)),
     "xlsx": lambda: xlsx(Notes=[["Name"], ["Weekly export"]], Offers=[["Export"], [], HEADER, *ROWS]),
     "avro": avro,
@@ -87,9 +95,9 @@ def test_a_file_gives_the_same_offers_however_it_was_saved(read, form):
     assert (result.offers, result.rejected) == (OFFERS, {})
 
 
-@pytest.mark.parametrize("form", ["gzip", "xlsx", "avro", "parquet"])
+@pytest.mark.parametrize("form", ["gzip", "zip", "xlsx", "avro", "parquet", "json array", "xml"])
 def test_a_file_cut_short_is_an_error(read, form):
-    with pytest.raises(TopcatError, match="damaged or cut short"):
+    with pytest.raises(TopcatError, match="or cut short"):
         read(SAVED_AS[form]()[:-20])
 
 
@@ -97,9 +105,10 @@ def test_a_file_cut_short_is_an_error(read, form):
     ("content", "message"),
     [
         ("", "is empty"),
-        ('[\n{"title": "Mug"}]', "one object a line"),
-        ("<html><body>404</body></html>", "neither an RSS nor an Atom feed"),
-        (b"\xd0\xcf\x11\xe0" + bytes(100), "old xls"),
+        ('{\n"error": "denied"\n}', "no list of offers"),
+        (zipped({"a.csv": "title", "b.csv": "title"}), "'a.csv', 'b.csv'. Choose one with --member"),
+        ("<html><body>404</body></html>", "a web page"),
+        (b"\xd0\xcf\x11\xe0" + bytes(100), "damaged"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
     ],
 )
@@ -119,14 +128,23 @@ def test_whatever_a_csv_writer_wrote_is_read_back(read, titles, delimiter):
 
 @pytest.mark.parametrize(
     ("title", "encoding"),
-    [("Crème brûlée", "cp1252"), ("Crème brûlée", "utf-8"), ("Молоко свежее пастеризованное", "cp1251")],
+    [("Crème brûlée", "cp1252"), ("Crème brûlée", "utf-8")],
 )
 def test_the_encoding_is_found_from_an_accent_far_down_the_file(read, title, encoding):
     assert read(("title\n" + f"{'Plain mug ' * 100}\n" * 600 + title).encode(encoding)).titles[-1] == title
 
 
+@pytest.mark.parametrize(
+    ("title", "encoding"),
+    [("Größe XL Jacke für Männer, grün", "cp1252"), ("Молоко свежее пастеризованное", "cp1251")],
+)
+def test_a_code_page_is_guessed(read, title, encoding):
+    assert read(f"title\n{title}\n".encode(encoding)).titles == [title]
+
+
 def test_a_character_cut_in_half_costs_only_its_row(read):
-    result = read(b"title\n" + "Café crème\n".encode() * 20 + b"Caf\xc3\n" + "Thé\n".encode())
+    content = b"title\n" + "Café crème\n".encode() * 20 + b"Caf\xc3\n" + "Thé\n".encode()
+    result = read(content, encoding="utf-8")
     assert result.titles == ["Café crème"] * 20 + ["Thé"]
     assert "--encoding" in result.rejected[22]
 
@@ -243,8 +261,9 @@ def test_xml_that_cannot_be_read_further_names_the_line(read, inside, message):
 @pytest.mark.parametrize(
     ("frame", "record"),
     [("title,text\n{}", "Mug,{}\n"), ("{}", '{{"title":"Mug","text":"{}"}}\n'),
+     ('{{"products":[{}{{"title":""}}]}}', '{{"title":"Mug","text":"{}"}},\n'),
      (RSS, "<item><title>Mug</title><text>{}</text></item>\n")],
-    ids=["csv", "json", "xml"],
+    ids=["csv", "json lines", "json", "xml"],
 )  # fmt: skip
 def test_memory_does_not_grow_with_the_file(tmp_path, frame, record):
     (path := tmp_path / "feed").write_text(frame.format(record.format("x" * 5_000) * 4_000))
@@ -253,3 +272,40 @@ def test_memory_does_not_grow_with_the_file(tmp_path, frame, record):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 4_000 and peak < path.stat().st_size / 10
+
+
+def test_one_file_of_an_archive_can_be_chosen(read):
+    assert read(zipped({"a.csv": "title\nMug\n", "b.csv": "title\nCup\n"}), member="b.csv").titles == ["Cup"]
+
+
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, lambda data: zipped({"feed.csv": data})], ids=["gzip", "zip"]
+)
+def test_an_archive_that_unpacks_past_the_limit_is_refused(read, monkeypatch, pack):
+    monkeypatch.setattr(archives, "ANY_RATIO_BYTES", 100_000)
+    with pytest.raises(TopcatError, match="500 times its size"):
+        read(pack(b"title\n" + b"\n" * 2_000_000))
+
+
+def test_parquet_past_its_limits_is_refused(read, monkeypatch):
+    with pytest.raises(TopcatError, match="8,000,000"):
+        read(parquet_of([{"title": "x" * (MAX_RECORD_CHARS + 100)}]))
+    monkeypatch.setattr(documents, "MAX_COLUMN_BYTES", 10)
+    with pytest.raises(TopcatError, match="smaller row groups"):
+        read(parquet_of(RECORDS))
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [("[" * 40, "32 levels"), ('"' + "x" * 9_000_000, "8,000,000")],
+    ids=["deep", "long"],
+)
+def test_a_json_document_stops_at_a_record_past_a_limit(read, value, message):
+    with pytest.raises(TopcatError, match=f"record 2: .*{message}"):
+        read('[{"title": "Mug"}, {"title": ' + value)
+
+
+def test_a_feed_with_no_offers_is_empty_and_whole(read):
+    for content in (RSS.format(""), "[]", '{"products": []}', "title\n"):
+        result = read(content)
+        assert (result.rows, result.tally.complete) == ([], True)

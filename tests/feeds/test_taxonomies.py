@@ -1,15 +1,19 @@
+import json
+
 import pytest
 
 from stream_topcat import TopcatError
-from stream_topcat.feeds.taxonomies import difference, read_taxonomy
+from stream_topcat.feeds.taxonomies import admitted, read_taxonomy
 from stream_topcat.records import Entry, Operation, TaxonomyChange
 from stream_topcat.taxonomy import Taxonomy
+from stream_topcat.taxonomy_changes import difference
+from tests.feeds.files import table, xls, xlsx
 
 
 @pytest.fixture
 def entries(tmp_path):
     def read(text):
-        (tmp_path / "taxonomy.txt").write_text(text, "utf-8-sig")
+        (tmp_path / "taxonomy.txt").write_bytes(text.encode("utf-8-sig") if isinstance(text, str) else text)
         return read_taxonomy(tmp_path / "taxonomy.txt")
 
     return read
@@ -43,7 +47,10 @@ def test_googles_shopifys_and_plain_files_are_read(entries, text, expected):
 @pytest.mark.parametrize(
     ("text", "message"),
     [("# only this\n", "from 1 to"), ("1 - A\n1 - B\n", "lines 1 and 2"), ("A\n" + "B > " * 20, "line 2"),
-     ("1\tA\n", "several columns"), ("id,path\n1,A\n", "several columns")],
+     ("id,title,price\n1,Mug,5\n", "file of offers"), ("1,Mug,4.5\n2,Cup,3\n", "not a taxonomy"),
+     ("Nr;Titel;Preis\nA1;Tasse;4,5\nA2;Topf;3\n", "not a taxonomy"), ("<rss/>", "XML is not a taxonomy"),
+     ('{"products": [{"id": 1}]}', "not a taxonomy"), ("1,A,,C\n", "line 1 has an empty level"),
+     ("id,parent,name\n1,2,A\n2,1,B\n", "its own ancestor")],
 )  # fmt: skip
 def test_a_wrong_file_is_refused_with_the_line(entries, text, message):
     with pytest.raises(TopcatError, match=message):
@@ -72,3 +79,60 @@ def test_applying_a_file_again_undoes_no_merge(entries):
         load(taxonomy := Taxonomy(), entries(text))
         taxonomy.apply(TaxonomyChange(Operation.MERGE, "Kittens", "Cats"))
         assert difference(taxonomy, entries(text)).changes() == []
+
+
+LEVELS = [[10, "Food, Drink", "", ""], [20, "Food, Drink", "Tea", ""], [22, "Food, Drink", "Tea", "Green"]]
+PATHS = {"10": "Food, Drink", "20": "Food, Drink > Tea", "22": "Food, Drink > Tea > Green"}
+GID = "gid://shopify/TaxonomyCategory/"
+IN_COLUMNS = {
+    "csv": lambda: table(LEVELS),
+    "tabs": lambda: table(LEVELS, delimiter="\t"),
+    "header": lambda: table([["ID", "Level 1", "Level 2", "Level 3"], *LEVELS], delimiter=";"),
+    "xls": lambda: xls(LEVELS),
+    "xlsx": lambda: xlsx(Taxonomy=LEVELS),
+    "paths": lambda: table([["id", "path"], *PATHS.items()]),
+    "parents": lambda: 'id,parent_id,name\n22,20,Green\n10,,"Food, Drink"\n20,10,Tea\n',
+    "shopify json": lambda: json.dumps({"verticals": [{"name": "Food", "categories": [
+        {"id": GID + id_, "attributes": [{"id": "a", "name": "Colour"}], "full_name": path}
+        for id_, path in PATHS.items()
+    ]}]}, indent=1),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("form", IN_COLUMNS)
+def test_a_taxonomy_in_columns_or_json_is_read(entries, form):
+    assert {entry.id: entry.path for entry in entries(IN_COLUMNS[form]())} == PATHS
+
+
+@pytest.mark.parametrize("text", [table([row[1:] for row in LEVELS]), "\n".join(PATHS.values())])
+def test_commas_separate_levels_only_in_a_table(entries, text):
+    assert entries(text) == [Entry(path) for path in PATHS.values()]
+
+
+def test_one_path_under_two_ids_answers_to_both(entries):
+    file = entries("20 - Tools > Rollers\n21 - Tools > Rollers\n")
+    assert len(load(taxonomy := Taxonomy(), file).added) == 1
+    assert taxonomy.live("20") == taxonomy.live("21") and len(taxonomy) == 1
+    assert difference(taxonomy, file).changes() == []
+
+
+@pytest.mark.parametrize("text", ["1 - Tea\n2 - Mugs\n3 - Hats\n", "Tea\nMugs\nHats\n"])
+def test_applying_a_file_again_undoes_no_split_or_retirement(entries, text):
+    load(taxonomy := Taxonomy(), entries(text))
+    taxonomy.apply(TaxonomyChange(Operation.SPLIT, "Tea", entries=(Entry("Green"), Entry("Black"))))
+    taxonomy.apply(TaxonomyChange(Operation.RETIRE, "Mugs"))
+    again = difference(taxonomy, entries(text))
+    assert list(again.lines()) == ["= Tea stays split", "= Mugs stays retired"]
+    assert again.changes(retire_missing=True) == []
+    for change in difference(taxonomy, entries(text), revive=True).changes():
+        taxonomy.apply(change)
+    assert [c.path for c in taxonomy] == ["Tea", "Mugs", "Hats", "Green", "Black"]
+
+
+def test_labels_take_the_spelling_of_the_categories_in_use(read):
+    taxonomy = Taxonomy()
+    for path in ("Drinks > Tea", "Audio | Video"):
+        taxonomy.admit(path)
+    rows = read("title,category\nA,DRINKS>TEA\nB,drinks > Juice\nC,Audio | Video\n", labelled=True).rows
+    categories = [row.category for row in admitted(rows, taxonomy, pytest.fail)]
+    assert categories == ["Drinks > Tea", "Drinks > Juice", "Audio | Video"]

@@ -1,0 +1,168 @@
+"""JSON Lines, and JSON documents that hold a list of offers, such as `{"products": [...]}`."""
+
+import contextlib
+import itertools
+import json
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import IO, Any
+
+import ijson
+
+from stream_topcat.errors import TopcatError
+from stream_topcat.feeds.documents import flattened, records_of
+from stream_topcat.feeds.input_file import (
+    MAX_NESTING,
+    MAX_RECORD_CHARS,
+    TOO_DEEP,
+    TOO_LONG,
+    InputFile,
+    Record,
+    Reject,
+    bounded_lines,
+)
+from stream_topcat.feeds.layout import Columns
+
+type Place = tuple[str, ...]
+"""The keys that lead to a list."""
+
+_LISTS = {"products", "items", "offers"}
+_LOOK_WITHIN = 100_000
+"""The list of offers starts within so many elements of other lists."""
+
+
+def read_json(input_file: InputFile, columns: Columns, reject: Reject) -> Iterator[Record]:
+    place = _place_of_offers(input_file, columns)
+    with input_file.text() as file:
+        if place is None:
+            input_file.format = "JSON Lines"
+            yield from records_of(_lines(file, reject), reject)
+        else:
+            offers = (element for other, element in Elements(file) if other == place)
+            yield from records_of(enumerate(offers, 1), reject)
+
+
+def _lines(file: IO[str], reject: Reject) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(bounded_lines(file), 1):
+        if not (text := line.strip().removesuffix(",")):
+            continue
+        if len(line) > MAX_RECORD_CHARS:
+            reject(number, TOO_LONG)
+            continue
+        try:
+            yield number, json.loads(text, strict=False)
+        except RecursionError:
+            reject(number, TOO_DEEP)
+        except ValueError as error:
+            reject(number, f"not JSON: {getattr(error, 'msg', error)}")
+
+
+def _place_of_offers(input_file: InputFile, columns: Columns) -> Place | None:
+    """None if each line is an offer. An offer may hold lists too, such as its variants."""
+    with input_file.text() as file:
+        lines = filter(None, map(str.strip, iter(lambda: file.readline(MAX_RECORD_CHARS), "")))
+        first, second = next(lines, ""), next(lines, "")
+    if first.startswith("["):
+        return ()
+    own, titled = None, False
+    with contextlib.suppress(ValueError, RecursionError):
+        own = json.loads(first.removesuffix(","), strict=False)
+        titled = _rank(own, columns)[0]
+    by_line = own is not None or (second.startswith("{") and not first.endswith("["))
+    if by_line and second and (titled or not any(f'"{name}"' in first for name in _LISTS)):
+        return None
+    ranks: dict[Place, tuple[bool, int]] = {}
+    try:
+        with input_file.text() as file:
+            elements = Elements(file)
+            for place, element in itertools.islice(elements, _LOOK_WITHIN):
+                if place and isinstance(element, dict) and place not in ranks:
+                    ranks[place] = rank = _rank(element, columns)
+                    if place[-1].lower() in _LISTS and (rank[0] or not titled):
+                        return place
+            empty = [
+                place for place in elements.places - ranks.keys() if place and place[-1].lower() in _LISTS
+            ]
+            if empty and not titled:
+                return min(empty)
+    except TopcatError:
+        if by_line or (len(first) == MAX_RECORD_CHARS and not ranks):
+            return None
+        if not ranks:
+            raise
+    if titled or (by_line and second) or (own is not None and not ranks):
+        return None
+    if not ranks:
+        raise TopcatError("this JSON document holds no list of offers")
+    return max(ranks, key=lambda place: ranks[place])
+
+
+def _rank(document: Any, columns: Columns) -> tuple[bool, int]:
+    """Whether it has a title, and how many fields."""
+    names = list(flattened(document)) if isinstance(document, dict) else []
+    return bool(columns.places(names)["title"]), columns.rank(names)[0]
+
+
+class Elements:
+    """The elements of a document's outermost lists, each with the place of its list, one at a time."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+        self._pending = 0
+        """The characters read since the last element."""
+        self._count = 0
+        self.places: set[Place] = set()
+        """Of the first lists, empty ones too."""
+
+    def __iter__(self) -> Iterator[tuple[Place, Any]]:
+        events = ijson.basic_parse(self, multiple_values=True)
+        keys: list[str] = []
+        try:
+            for event, value in events:
+                if event == "start_map":
+                    keys.append("")
+                    self._check_depth(len(keys))
+                elif event == "end_map":
+                    keys.pop()
+                elif event == "map_key":
+                    keys[-1] = value
+                elif event == "start_array":
+                    if len(self.places) < _LOOK_WITHIN:
+                        self.places.add(tuple(keys))
+                    for element in self._list(events, 0):
+                        self._pending, self._count = 0, self._count + 1
+                        yield tuple(keys), element
+        except (ijson.JSONError, UnicodeError) as error:
+            detail = str(error).partition("\n")[0][:80]
+            raise self._fault(f"the JSON is broken or cut short ({detail})") from None
+
+    def read(self, size: int) -> bytes:
+        """For the parser, which cannot be told to stop at a limit."""
+        if self._pending > MAX_RECORD_CHARS:
+            raise self._fault(TOO_LONG)
+        text = self._file.read(size)
+        self._pending += len(text)
+        return text.encode(errors="surrogateescape")
+
+    def _list(self, events: Iterator[tuple[str, Any]], depth: int) -> Iterator[Any]:
+        for event, value in events:
+            if event == "end_array":
+                return
+            yield self._value(event, value, events, depth + 1)
+
+    def _value(self, event: str, value: Any, events: Iterator[tuple[str, Any]], depth: int) -> Any:
+        if event == "start_array":
+            self._check_depth(depth)
+            return list(self._list(events, depth))
+        if event != "start_map":
+            return float(value) if isinstance(value, Decimal) else value
+        self._check_depth(depth)
+        keys = itertools.takewhile(lambda pair: pair[0] != "end_map", events)
+        return {key: self._value(*next(events), events, depth + 1) for _, key in keys}
+
+    def _check_depth(self, depth: int) -> None:
+        if depth > MAX_NESTING:
+            raise self._fault(TOO_DEEP)
+
+    def _fault(self, reason: str) -> TopcatError:
+        return TopcatError(f"record {self._count + 1}: {reason}")
