@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
+from pyarrow import parquet
 
 from stream_topcat.records import (
     Action,
@@ -138,3 +139,6 @@ def test_the_export_of_predictions_has_the_latest_of_each_live_offer(cli, settin
     assert (row["offer_id"], row["title"], row["category"], row["status"]) == ("1", "'=Tea", "new", "auto")
     cli("export", "predictions", tmp_path / "out.jsonl")
     assert json.loads((tmp_path / "out.jsonl").read_text())["title"] == "=Tea"
+    cli("export", "predictions", tmp_path / "out.parquet")
+    [row] = parquet.read_table(tmp_path / "out.parquet").to_pylist()
+    assert (row["title"], row["price"], row["alternatives"], row["time"].year) == ("=Tea", None, [], 1970)
