@@ -141,4 +141,4 @@ def test_the_export_of_predictions_has_the_latest_of_each_live_offer(cli, settin
     assert json.loads((tmp_path / "out.jsonl").read_text())["title"] == "=Tea"
     cli("export", "predictions", tmp_path / "out.parquet")
     [row] = parquet.read_table(tmp_path / "out.parquet").to_pylist()
-    assert (row["title"], row["price"], row["alternatives"], row["time"].year) == ("=Tea", None, [], 1970)
+    assert (row["title"], row["price"], row["alternatives"], row["time"].year) == ("=Tea", 2.5, [], 1970)
