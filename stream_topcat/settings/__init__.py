@@ -6,16 +6,17 @@ from typing import Any, Literal
 
 import platformdirs
 from pydantic import Field, ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings.cluster import ClusterSettings
 from stream_topcat.settings.desk import DeskSettings
+from stream_topcat.settings.lists import Variables, WithLists
 from stream_topcat.settings.model import ModelSettings
 from stream_topcat.settings.replica import ReplicaSettings
 
 
-class Settings(ClusterSettings, ReplicaSettings, ModelSettings, DeskSettings, BaseSettings):
+class Settings(ClusterSettings, ReplicaSettings, ModelSettings, DeskSettings, WithLists, BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="TOPCAT_",
         env_nested_delimiter="__",
@@ -32,6 +33,12 @@ class Settings(ClusterSettings, ReplicaSettings, ModelSettings, DeskSettings, Ba
         default="info", description="The least severe log line shown."
     )
 
+    @classmethod
+    def settings_customise_sources(cls, settings_cls: Any, **sources: Any) -> tuple[Any, ...]:  # type: ignore[override]
+        return sources["init_settings"], Variables(
+            settings_cls, env_prefix=sources["env_settings"].env_prefix
+        )
+
 
 def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     """Raises `TopcatError` naming each wrong setting, but never its value, which may be a secret."""
@@ -40,7 +47,7 @@ def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     except (OSError, ValueError) as error:
         raise TopcatError(f"cannot read the settings file {file}: {error}") from None
     try:
-        for layer in (EnvSettingsSource(Settings)(), flags):
+        for layer in (Variables(Settings)(), flags):
             for name, value in layer.items():
                 both_tables = isinstance(value, dict) and isinstance(values.get(name), dict)
                 values[name] = values[name] | value if both_tables else value

@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
 
+from stream_topcat.settings.lists import WithLists
+
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
 PROMISED = {
@@ -57,16 +59,20 @@ class TopicNames(NamedTuple):
     dead_letters: str
 
 
-class SourceSettings(BaseModel):
+class SourceSettings(WithLists):
     """How the records of a user's own topic become offers."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    format: Literal["avro", "json"] = Field(default="avro", description="How the records are written.")
+    envelope: Literal["debezium"] | None = Field(
+        default=None, description="With `debezium`, paths start at the changed row, and deletes delist."
+    )
     fields: dict[OfferField, str] = Field(
         default={}, description="The dotted path of each field whose name differs. `a|b` takes the first set."
     )
     key_fields: dict[Literal["store", "offer_id"], str] = Field(
-        default={}, description="Paths within an Avro key, for tombstones. An empty path is the whole key."
+        default={}, description="Paths within a key, for tombstones. An empty path is the whole key."
     )
     store: str = Field(default="", description="The store of records that name none.")
     deleted_values: tuple[str, ...] = Field(
@@ -74,6 +80,9 @@ class SourceSettings(BaseModel):
     )
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark of text prices.")
     price_divisor: float = Field(default=1, gt=0, description="100 for prices in cents.")
+    price_scale: int | None = Field(
+        default=None, ge=0, description="The decimal places of prices that Kafka Connect writes in base64."
+    )
     time_unit: Literal["s", "ms", "us", "ns"] = Field(
         default="ms", description="The unit of an `updated_at` that is a plain number."
     )

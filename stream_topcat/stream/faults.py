@@ -63,6 +63,10 @@ class UnknownSchema(Refused):
     """The record's writer schema cannot be found."""
 
 
+class WithheldSchema(UnknownSchema):
+    """The registry has given out the schema's id, and yet says that it has no such schema."""
+
+
 def fault(doing: str, error: KafkaError) -> TopcatError:
     """Kafka's error in a user's words. `doing` completes "cannot ..."."""
     message = f"cannot {doing}: {error.str()}"

@@ -91,7 +91,7 @@ def by_kernels(records):
     good = [CODEC.decode(RecordType.OFFER, value) for value in written]
     assert list(found.keys) == [key(item) for item in good]
     assert fields(found.columns) == fields(OfferColumns.of(good))
-    return [refusals.get(row) or good.pop(0) for row in range(len(records))]
+    return [str(refusals[row]) if row in refusals else good.pop(0) for row in range(len(records))]
 
 
 def fields(columns):

@@ -4,7 +4,7 @@ import json
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 
 class RegistryServer:
@@ -15,6 +15,10 @@ class RegistryServer:
         self.subjects = {}
         self.requests = []
         self.outage = None
+        self.denied = set()
+        """Ids that it calls unknown, as Karapace does to a user without the right to read them."""
+        self.contexts = {}
+        """By subject, the registry that stands for the context that holds it."""
         self.authorization = None
         self.ended = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -37,10 +41,14 @@ class RegistryServer:
             subject, {"schema": json.dumps(schema), "references": listed, "schemaType": schema_type}
         )
 
-    def answer(self, path, body):
+    def answer(self, path, body, query):
+        if context := self.contexts.get(query.get("subject")):
+            return context.answer(path, body, {})
         match [unquote(part) for part in path.split("/")[1:]]:
             case ["registry", "schemas", "ids" | "guids" as kind, name]:
-                return next((s for s in self.schemas if str(s[kind[:-1]]) == name), _missing(40403))
+                readable = (s for s in self.schemas if s["id"] not in self.denied)
+                highest = {"maxId": len(self.schemas)} if "fetchMaxId" in query else {}
+                return next((s | highest for s in readable if str(s[kind[:-1]]) == name), _missing(40403))
             case ["registry", "subjects", subject, "versions"] if body:
                 return self._register(subject, body)
             case ["registry", "subjects", subject, "versions", version] if subject in self.subjects:
@@ -80,7 +88,9 @@ class _Handler(BaseHTTPRequestHandler):
         elif registry.authorization not in (None, self.headers.get("Authorization")):
             self._send(401, {"error_code": 401, "message": "Unauthorized"})
         else:
-            answer = registry.answer(path, body and json.loads(body))
+            answer = registry.answer(
+                path, body and json.loads(body), dict(parse_qsl(urlsplit(self.path).query))
+            )
             self._send(404 if "error_code" in answer else 200, answer)
 
     do_POST = do_GET

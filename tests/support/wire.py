@@ -6,6 +6,7 @@ import uuid
 
 import fastavro
 from confluent_kafka import Message
+from confluent_kafka.admin import NewTopic
 
 from stream_topcat.records import (
     Action,
@@ -25,10 +26,12 @@ from stream_topcat.records import (
     TaxonomyChange,
     Verdict,
 )
+from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 from stream_topcat.stream.kafka.reader import read_all
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.schemas import fingerprint
+from tests.support import changed
 
 _TEA = Offer("Thé vert", 3.5, "shop-a", "1", "Brand", "Teas", "EUR", "https://example.com/1", False, 99)
 NEW_ENTRIES = [
@@ -105,3 +108,10 @@ def predictions_in(settings):
     codec = Codec(settings)
     latest = {m.key(): codec.prediction(m) for m in read_all(settings, settings.topics.predictions)}
     return {p.offer.offer_id: p for p in latest.values() if p}
+
+
+def create_source(settings, **mapping):
+    """The settings, with a source on a new topic."""
+    topic = f"{settings.topic_prefix}products"
+    Cluster(settings).create([NewTopic(topic, 1, 1)])
+    return changed(settings, sources={topic: mapping})

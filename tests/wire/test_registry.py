@@ -17,6 +17,7 @@ from stream_topcat.stream.kafka.topics import ensure_topics
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.schemas import RecordType, schema
 from tests.support import changed, wait_until
+from tests.support.registry import RegistryServer
 from tests.support.wire import body, by_guid, by_id, message, predictions_in, publish, record, single_object
 
 TEA = {"store": "shop-a", "offer_id": "1", "title": "Tea", "price": 2.5}
@@ -79,11 +80,23 @@ def test_a_schema_that_is_registered_already_needs_no_right_to_write(registry, c
     assert registry.requests == [("POST", "/registry/subjects/topcat.offers-value")]
 
 
-def test_an_unknown_id_is_a_bad_record_and_a_flood_of_them_asks_once(registry, codec):
+def test_an_unknown_id_is_a_bad_record_and_a_flood_of_them_is_looked_up_once(registry, codec):
     for _ in range(3):
-        with pytest.raises(Refused, match=r"schema 9: .*not found"):
+        with pytest.raises(
+            Refused, match=r"schema 9: .*not found.*does not exist, or this user may not read"
+        ):
             codec.offer(message(by_id({"id": 9}) + BODY))
-    assert len(registry.requests) == 1
+    assert len(registry.requests) == 2  # with its subject, and without
+
+
+def test_an_id_is_looked_up_in_the_context_of_its_topics_subject(registry):
+    codec = Codec(Settings(registry_url=registry.url, sources={"shop": {"store": "shop-a"}}))
+    ours, theirs = codec.encode(OFFER), record("Item", title="string", offer_id="string", price="double")
+    with RegistryServer() as context:
+        registry.contexts["shop-value"] = context
+        value = by_id(context.add("shop-value", theirs)) + body(theirs, TEA)
+        assert value[:5] == ours[:5]
+        assert codec.offer(message(value, topic="shop")) == codec.offer(message(ours)) == OFFER
 
 
 def test_a_schema_that_is_not_avro_is_a_bad_record(registry, codec):

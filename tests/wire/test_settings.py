@@ -5,6 +5,7 @@ from stream_topcat.errors import TopcatError
 from stream_topcat.local.process import free_port
 from stream_topcat.settings import Settings, load_settings
 from stream_topcat.stream.kafka import clients
+from stream_topcat.stream.kafka.support import service_faults
 from tests.support import wait_until
 
 
@@ -82,3 +83,26 @@ def test_a_clients_complaints_go_to_our_log_and_not_to_stderr(capfd):
         wait_until(lambda: producer.poll(0.05) is not None and any("refused" in x["detail"] for x in lines))
     assert not [line for line in lines if "CONFWARN" in line["detail"]]
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("text", ["a, b", '["a", "b"]'])
+def test_a_list_in_a_variable_or_a_flag_is_json_or_has_commas(monkeypatch, text):
+    assert load_settings(desk_names=text).desk_names == ("a", "b")
+    monkeypatch.setenv("TOPCAT_DESK_NAMES", text)
+    monkeypatch.setenv("TOPCAT_SOURCES__SHOP__DELETED_VALUES", text)
+    for settings in (load_settings(), Settings()):
+        assert settings.desk_names == settings.sources["shop"].deleted_values == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "named"), [("GSSAPI", "no Kerberos"), ("AWS_MSK_IAM", "IAM"), ("OAUTHBEARER", "IAM")]
+)
+def test_check_names_a_way_of_signing_in_that_cannot_work(cli, mechanism, named):
+    result = cli("check", check=False, kafka={"security.protocol": "SASL_SSL", "sasl.mechanism": mechanism})
+    assert (result.exit_code, named in result.output) == (1, True)
+
+
+def test_event_hubs_is_known_by_its_address():
+    [fault] = service_faults(Settings(bootstrap_servers="shop.servicebus.windows.net:9093"))
+    assert "Event Hubs is not supported" in fault
+    assert not list(service_faults(Settings()))

@@ -148,3 +148,16 @@ def test_a_record_nested_without_end_is_refused(tmp_path):
     codec = Codec(Settings(schema_files=[schema_file(tmp_path, schema)]))
     with pytest.raises(Refused, match="depth"):
         codec.offer(message(single_object(schema, {"child": None})[:10] + b"\x02" * 900_000 + b"\x00"))
+
+
+@pytest.mark.parametrize("unused", [{"type": "long", "logicalType": "timestamp-micros"}, DECIMAL])
+def test_a_value_that_python_cannot_hold_costs_no_record_if_its_field_is_unused(tmp_path, unused):
+    schema, bare = (
+        record("Item", offer_id="string", title="string", other=t) for t in (unused, unused["type"])
+    )
+    other = 2**63 - 1 if unused["type"] == "long" else b"\x7f" * 100_000
+    value = single_object(bare, {"offer_id": "1", "title": "Tea", "other": other})
+    codec = Codec(
+        Settings(schema_files=[schema_file(tmp_path, schema)], sources={"shop": {"store": "shop-a"}})
+    )
+    assert codec.offer(message(value, topic="shop")) == Offer("Tea", None, "shop-a", "1")

@@ -8,6 +8,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from stream_topcat.errors import TopcatError
+
 SCHEMA = (files(__package__) / "schema.sql").read_text("utf-8")
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Tests against a JSON list, which may be longer than SQLite's limit on parameters."""
@@ -21,6 +23,10 @@ def where_given(conditions: Mapping[str, Any]) -> tuple[str, list[Any]]:
 
 class Database:
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise TopcatError(
+                f"the desk needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}"
+            )
         self._path = path
         self._local = threading.local()
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from confluent_kafka.admin import AclOperation, NewTopic
 
-from stream_topcat.errors import Refused
+from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.records import Offer
 from stream_topcat.settings import Settings
 from stream_topcat.stream.admin.findings import Finding, Level, guarded
@@ -17,6 +17,7 @@ from stream_topcat.stream.faults import explained
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.cluster import Cluster, TopicInfo
 from stream_topcat.stream.kafka.reader import read_tail
+from stream_topcat.stream.kafka.support import service_faults
 from stream_topcat.stream.kafka.topics import COPIES, missing_topics, topic_faults
 from stream_topcat.stream.replica.state_folder import folder_faults
 from stream_topcat.stream.wire.codec import Codec
@@ -25,6 +26,8 @@ from stream_topcat.stream.wire.schemas import RecordType, schema
 
 def check(settings: Settings, sample: int) -> Iterator[Finding]:
     """Raises `TopcatError` if the cluster cannot be reached. `sample` is per partition."""
+    for fault in service_faults(settings):
+        raise TopcatError(fault)
     cluster, codec = Cluster(settings), Codec(settings)
     brokers = cluster.brokers()
     yield Finding(Level.OK, "connection", f"{settings.bootstrap_servers} answers; brokers: {brokers}")
@@ -148,7 +151,7 @@ def _records(settings: Settings, codec: Codec, topic: str, sample: int) -> Itera
             Level.OK, topic, f"such as {last.store}/{last.offer_id}: {last.title[:80]!r} at {last.price}"
         )
         if all(offer.price is None for offer in offers):
-            yield Finding(Level.NOTE, topic, "no offer has a price; if they should, map the price field")
+            yield Finding(Level.NOTE, topic, "no offer has a price; map the price field, or set price_scale")
     # A bad label stays in the log for ever and changes nothing, so there is nothing left to fix.
     level = Level.NOTE if topic == settings.topics.labels and good else Level.PROBLEM
     total = len(good) + reasons.total()

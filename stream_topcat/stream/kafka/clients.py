@@ -16,6 +16,7 @@ from confluent_kafka.admin import AdminClient
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
 from stream_topcat.settings.cluster import PROMISED
+from stream_topcat.stream.kafka.support import client_fault, login_fault
 
 type Config = Mapping[str, Any]
 
@@ -70,13 +71,15 @@ def without_secrets(text: str, settings: Settings) -> str:
 def _client[Client](
     make: Callable[[dict[str, Any]], Client], settings: Settings, defaults: Config, own: Config
 ) -> Client:
+    if fault := login_fault(settings):
+        raise TopcatError(f"wrong setting: kafka: {fault}")
     users = {name: value.get_secret_value() for name, value in settings.kafka.items()}
     fixed = {"bootstrap.servers": settings.bootstrap_servers, "logger": _Log(settings), **PROMISED}
     try:
         return make({**_COMMON, **defaults, **users, **fixed, **own})
     except (KafkaException, TypeError, ValueError) as error:
         cause = error.args[0].str() if isinstance(error, KafkaException) else str(error)
-        raise TopcatError(f"wrong setting: kafka: {without_secrets(cause, settings)}") from None
+        raise TopcatError(f"wrong setting: kafka: {without_secrets(client_fault(cause), settings)}") from None
 
 
 class _Log:

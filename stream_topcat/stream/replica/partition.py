@@ -1,6 +1,7 @@
 """One input partition, from its assignment to its release."""
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,10 @@ import structlog
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 from numpy.typing import NDArray
 
-from stream_topcat.errors import TopcatError
+from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.records import DeadLetter
 from stream_topcat.stream.deployment import answer_settings, origin_faults, present_origin
-from stream_topcat.stream.faults import Unavailable, explained
+from stream_topcat.stream.faults import Unavailable, WithheldSchema, explained
 from stream_topcat.stream.kafka.commit_note import CommitNote
 from stream_topcat.stream.kafka.topics import repartition_advice
 from stream_topcat.stream.replica.clocks import clock_headers
@@ -28,6 +29,8 @@ log = structlog.get_logger()
 
 _COMMITTED_SECONDS = 2
 _OUTAGE_PAUSE_SECONDS = 3
+_WITHHELD_SECONDS = 1_800
+"""How long to wait for the right to read a schema. Not for ever, as it may have been deleted instead."""
 
 
 class Partition:
@@ -39,6 +42,7 @@ class Partition:
         self._ours = topic == context.settings.topics.offers
         self._log = log.bind(topic=topic, partition=number)
         self._breaker, self._last_refusal = RejectCircuitBreaker(), ""
+        self._withheld_since: float | None = None
         self.shard: Shard | None = None
         self._flowing, self._noted = False, CommitNote()
         self.start_over()
@@ -150,6 +154,7 @@ class Partition:
     def _take(self, messages: list[Any], batch: Batch) -> None:
         try:
             offers, refusals = read_offers(messages, self._context.codec, self._ours, batch.now)
+            self._await_schemas(refusals.values())
         except Unavailable as error:
             self._hold(str(error), _OUTAGE_PAUSE_SECONDS)
             return
@@ -162,13 +167,23 @@ class Partition:
         if refusals:
             self._reject(
                 [
-                    dead_letter_of(messages[row], why, self._context.dead_letter_bytes)
+                    dead_letter_of(messages[row], str(why), self._context.dead_letter_bytes)
                     for row, why in refusals.items()
                 ],
                 batch,
             )
         self._count_rejects([messages[row] for row in refusals], offers.size)
         batch.offset = messages[-1].offset() + 1
+
+    def _await_schemas(self, refusals: Iterable[Refused]) -> None:
+        """Raises `Unavailable` for a while if the registry seems to deny us a schema."""
+        withheld = next((error for error in refusals if isinstance(error, WithheldSchema)), None)
+        if withheld and self._context.settings.reject_pause_seconds:
+            self._withheld_since = self._withheld_since or time.monotonic()
+            if time.monotonic() - self._withheld_since < _WITHHELD_SECONDS:
+                raise Unavailable(str(withheld))
+        elif self._withheld_since and time.monotonic() - self._withheld_since < _WITHHELD_SECONDS:
+            self._withheld_since = None
 
     def _forward(self, offers: Offers, owners: NDArray[np.int64], batch: Batch) -> None:
         """By partition number: if the count changed, the client's partitioner would send them in circles."""

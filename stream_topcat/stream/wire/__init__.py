@@ -8,5 +8,7 @@ result to the next and never calls back:
        framing        schema_finder              schemas     fields, entries or field_mapping
 
 `entries` is for the label log, and `field_mapping` for a user's own schema.
+A source with JSON has `json_text` in place of the first three.
+
 Writing takes the same way back. `bulk` is a short cut for offers and labels, driven by the same schemas.
 """

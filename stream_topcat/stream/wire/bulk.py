@@ -5,8 +5,8 @@ The schemas give the order and the types. A value with no writer here raises `Ty
 
 import functools
 import struct
-from collections.abc import Callable, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, repeat, takewhile
 from typing import Any
 
 from stream_topcat.records import Label, Offer
@@ -21,6 +21,22 @@ _NULL, _PRESENT = b"\x00", b"\x02"
 
 def offer_body(offer: Offer) -> bytes:
     return b"".join([write(offer[place]) for place, write in _OFFER])
+
+
+def offer_bodies(prefix: bytes, columns: Sequence[Sequence[Any]]) -> list[bytes]:
+    """Framed offers, from a column for each field of `Offer`."""
+    written = [_column(write, columns[place]) for place, write in _OFFER]
+    return list(map(b"".join, zip(repeat(prefix), *chain.from_iterable(written))))
+
+
+def _column(write: Callable[[Any], bytes], values: Sequence[Any]) -> list[Iterable[bytes]]:
+    """The pieces of each value, with no call of Python code where that can be avoided."""
+    if values and values.count(values[0]) == len(values):
+        return [[write(values[0])] * len(values)]
+    if write is not _text:
+        return [map(write, values)]
+    data = list(map(str.encode, values))
+    return [map(_long, map(len, data)), data]
 
 
 def label_body(label: Label) -> bytes:

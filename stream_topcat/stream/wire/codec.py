@@ -4,7 +4,7 @@ A bad record raises `Refused`. `Unavailable` means that it may be good, and must
 """
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from confluent_kafka import Message
@@ -28,6 +28,7 @@ from stream_topcat.stream.wire.envelope import (
     split_key,
 )
 from stream_topcat.stream.wire.field_mapping import FieldMapping
+from stream_topcat.stream.wire.json_text import JsonReader
 from stream_topcat.stream.wire.schema_finder import SchemaFinder
 from stream_topcat.stream.wire.schemas import LABEL_FORMAT, RecordType, WriterSchema, own
 
@@ -48,6 +49,10 @@ class Codec:
         self.schemas = SchemaFinder(settings)
         self._mappings = {topic: FieldMapping(source) for topic, source in settings.sources.items()}
         self._by_name = FieldMapping(SourceSettings())
+        self._json_keys, self._json_values = (
+            {t: JsonReader(m.field_names) for t, m in self._mappings.items() if m.settings.format == "json"}
+            for _ in range(2)
+        )
 
     def prefix(self, kind: RecordType) -> bytes:
         """What goes before a body that we write. The first call registers the schema."""
@@ -75,12 +80,37 @@ class Codec:
 
     def fields_of(self, kind: RecordType, value: bytes | None, headers: Headers = None) -> fields.Fields:
         """The value as the fields of a schema that we write, whichever version wrote it."""
-        writer, read = self._read(value or b"", header(headers, VALUE_SCHEMA_HEADER))
+        writer, read = self._read(
+            self.schemas.subjects[kind], value or b"", header(headers, VALUE_SCHEMA_HEADER)
+        )
         return writer.conformed(read, kind)
 
     def offer(self, message: Message) -> Offer:
         """An offer within the limits, from our topic or a source. A tombstone gives a deleted offer."""
         return self._offer(message.topic() or "", message.key(), message.value(), message.headers())
+
+    def translated(self, topic: str, messages: Sequence[Message]) -> list[bytes]:
+        """A source's records in our schema, unchecked. One that needs `offer`, or is refused, is empty."""
+        records: list[Any] = []
+        read_json = (reader := self._json_values.get(topic)) and reader.read
+        subject = f"{topic}-value"
+        for message in messages:
+            try:
+                if (value := message.value()) is None:
+                    records.append(None)
+                elif read_json:
+                    records.append(read_json(value))
+                else:
+                    records.append(
+                        self._read(subject, value, header(message.headers(), VALUE_SCHEMA_HEADER))[1]
+                    )
+            except Refused:
+                records.append(None)
+        columns, refusals = self._mappings[topic].columns(records)
+        values = bulk.offer_bodies(self.prefix(RecordType.OFFER), columns)
+        for row in refusals:
+            values[row] = b""
+        return values
 
     def revived(self, letter: DeadLetter) -> tuple[Offer, tuple[str, bytes]]:
         """The offer in a dead letter, if today's settings can read it, and the header that keeps its time."""
@@ -127,28 +157,35 @@ class Codec:
             return None
         return _FROM_FIELDS[kind](self.fields_of(kind, message.value(), message.headers()))
 
-    def _read(self, value: bytes, prefix: bytes | None) -> tuple[WriterSchema, Any]:
+    def _read(self, subject: str, value: bytes, prefix: bytes | None) -> tuple[WriterSchema, Any]:
         """The writer's schema, and what it wrote. `prefix` is given if it came in a header."""
         prefix, body = framing.split(value) if prefix is None else (prefix, value)
-        writer = self.schemas.writer(prefix)
+        writer = self.schemas.writer(subject, prefix)
         return writer, writer.read(body)
 
     def _offer(self, topic: str, key: bytes | None, value: bytes | None, headers: Headers) -> Offer:
         mapping = self._mappings.get(topic, self._by_name)
         if value is None:
-            store, offer_id = self._identity(key, headers, mapping)
+            store, offer_id = self._identity(topic, key, headers, mapping)
             return checked(Offer("", store=store, offer_id=offer_id, deleted=True))
-        writer, read = self._read(value, header(headers, VALUE_SCHEMA_HEADER))
+        if topic in self._json_values:
+            return checked(mapping.offer(self._json_values[topic].read(value)))
+        writer, read = self._read(f"{topic}-value", value, header(headers, VALUE_SCHEMA_HEADER))
         ours = mapping is self._by_name and writer.kind
         return checked(
             fields.offer(writer.conformed(read, RecordType.OFFER)) if ours else mapping.offer(read)
         )
 
-    def _identity(self, key: bytes | None, headers: Headers, mapping: FieldMapping) -> tuple[str, str]:
+    def _identity(
+        self, topic: str, key: bytes | None, headers: Headers, mapping: FieldMapping
+    ) -> tuple[str, str]:
         if not key:
             raise Refused("a tombstone needs a key")
-        if mapping.settings.key_fields:
-            return mapping.identity(self._read(key, header(headers, KEY_SCHEMA_HEADER))[1])
+        structured = mapping.settings.key_fields or mapping.settings.envelope
+        if topic in self._json_keys and (structured or key.startswith(b"{")):
+            return mapping.identity(self._json_keys[topic].read(key))
+        if structured:
+            return mapping.identity(self._read(f"{topic}-key", key, header(headers, KEY_SCHEMA_HEADER))[1])
         return (mapping.settings.store, key_text(key)) if mapping.settings.store else split_key(key)
 
 

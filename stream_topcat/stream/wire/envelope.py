@@ -66,5 +66,5 @@ def key_text(key: bytes) -> str:
     except UnicodeDecodeError:
         raise Refused("the key is not UTF-8 text") from None
     if text.startswith("\0"):
-        raise Refused("the key looks like Avro; set the source's key_fields")
+        raise Refused("the key names a schema; set the source's key_fields")
     return text

@@ -24,9 +24,13 @@ def split(value: bytes) -> tuple[bytes, bytes]:
     return value[:size], value[size:]
 
 
+def names_a_registry(value: bytes) -> bool:
+    return value.startswith((_BY_ID, _BY_GUID))
+
+
 def schema_name(prefix: bytes) -> SchemaName:
     if prefix[:1] in (b"{", b"["):
-        raise Refused("it looks like JSON text, not Avro")
+        raise Refused('it looks like JSON text, not Avro; a source can have format = "json"')
     if not prefix.startswith((_BY_ID, _BY_GUID, _BY_FINGERPRINT)):
         raise Refused(f"it starts with 0x{prefix[:2].hex()}, which is no Avro framing")
     if len(prefix) != _PREFIX_BYTES[prefix[0]]:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 from uuid import UUID
@@ -10,13 +11,17 @@ import requests
 
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.settings import Settings
-from stream_topcat.stream.faults import Unavailable, UnknownSchema
+from stream_topcat.stream.faults import Unavailable, UnknownSchema, WithheldSchema
 from stream_topcat.stream.wire.schemas import WriterSchema
 
 _MEDIA_TYPE = "application/vnd.schemaregistry.v1+json"
 _REFUSAL_SECONDS = 10
 """A flood of records with one unknown id asks the registry once in this time."""
 _MAX_REFUSALS = 1_000
+
+
+class _NotFound(Refused):
+    """Karapace answers so also for a schema that this user may not read."""
 
 
 class Registry:
@@ -32,26 +37,31 @@ class Registry:
         """Without credentials, so it can be shown."""
         self._session = _session(settings, unquote(url.username or ""), unquote(url.password or ""))
         self._timeout = settings.timeout_seconds
-        self._refusals: dict[int | UUID, tuple[float, str]] = {}
+        self._refusals: dict[tuple[str, int | UUID], tuple[float, type[UnknownSchema], str]] = {}
+        self._own_id = 0
+        """That of one of our schemas, which this user may read."""
 
-    def schema(self, id_: int | UUID) -> WriterSchema:
-        """Raises `Refused` if no such Avro schema exists, and `Unavailable` if the registry cannot say."""
-        until, reason = self._refusals.get(id_, (0, ""))
+    def schema(self, subject: str, id_: int | UUID) -> WriterSchema:
+        """Raises `Refused` if it gives no such Avro schema, and `Unavailable` if the registry cannot say."""
+        until, refusal, reason = self._refusals.get((subject, id_), (0, UnknownSchema, ""))
         if time.monotonic() < until:
-            raise UnknownSchema(reason)
+            raise refusal(reason)
         try:
-            return self._fetch(id_)
+            return self._fetch(subject, id_)
+        except _NotFound as error:
+            refusal = WithheldSchema if self._was_given_out(id_) else UnknownSchema
+            reason = f"schema {id_}: {error}. It does not exist, or this user may not read {subject}"
         except Refused as error:
-            if len(self._refusals) >= _MAX_REFUSALS:
-                self._refusals.clear()
-            reason = f"schema {id_}: {error}"
-            self._refusals[id_] = (time.monotonic() + _REFUSAL_SECONDS, reason)
-            raise UnknownSchema(reason) from None
+            refusal, reason = UnknownSchema, f"schema {id_}: {error}"
+        if len(self._refusals) >= _MAX_REFUSALS:
+            self._refusals.clear()
+        self._refusals[subject, id_] = (time.monotonic() + _REFUSAL_SECONDS, refusal, reason)
+        raise refusal(reason)
 
     def find(self, subject: str, definition: dict[str, Any]) -> int | None:
         """The schema's id, if the subject has it."""
         try:
-            return int(self._ask(f"/subjects/{quote(subject, safe='')}", definition)["id"])
+            return self._own(f"/subjects/{quote(subject, safe='')}", definition)
         except Refused:
             return None
 
@@ -60,16 +70,36 @@ class Registry:
         if (id_ := self.find(subject, definition)) is not None:
             return id_
         try:
-            return int(self._ask(f"/subjects/{quote(subject, safe='')}/versions", definition)["id"])
+            return self._own(f"/subjects/{quote(subject, safe='')}/versions", definition)
         except Refused as error:
             raise TopcatError(f"cannot register our schema under {subject}: {error}") from None
 
-    def _fetch(self, id_: int | UUID) -> WriterSchema:
-        if isinstance(id_, int) and id_ < 0:
+    def _own(self, path: str, definition: dict[str, Any]) -> int:
+        self._own_id = int(self._ask(path, definition)["id"])
+        return self._own_id
+
+    def _was_given_out(self, id_: int | UUID) -> bool:
+        if isinstance(id_, int) and self._own_id:
+            with suppress(Refused):
+                highest = self._ask(f"/schemas/ids/{self._own_id}?fetchMaxId=true").get("maxId")
+                return isinstance(highest, int) and 0 < id_ <= highest
+        return False
+
+    def _entry(self, subject: str, id_: int | UUID) -> dict[str, Any]:
+        if isinstance(id_, UUID):
+            return self._ask(f"/schemas/guids/{id_}")
+        if id_ < 0:
             raise Refused("no registry gives such an id")
-        found = self._ask(f"/schemas/{'ids' if isinstance(id_, int) else 'guids'}/{id_}")
-        if found.get("schemaType", "AVRO") != "AVRO":
-            raise Refused(f"it is {found['schemaType']}, not Avro")
+        try:
+            return self._ask(f"/schemas/ids/{id_}?subject={quote(subject, safe='')}")  # finds its context
+        except _NotFound:  # a producer may name its subjects after records, and not topics
+            return self._ask(f"/schemas/ids/{id_}")
+
+    def _fetch(self, subject: str, id_: int | UUID) -> WriterSchema:
+        found = self._entry(subject, id_)
+        if (kind := found.get("schemaType") or "AVRO") != "AVRO":
+            advice = '; a source can have format = "json"' if kind == "JSON" else ""
+            raise Refused(f"it is {kind}, not Avro{advice}")
         references = self._references(found, set())
         try:
             return WriterSchema(json.loads(found["schema"]), map(json.loads, references))
@@ -99,7 +129,8 @@ class Registry:
         if response.ok and ("id" if definition else "schema") in answer:
             return answer
         if _is_refusal(response.status_code, answer, path):
-            raise Refused(f"the registry says: {str(answer.get('message', 'not found'))[:300]}")
+            refusal = _NotFound if response.status_code == 404 else Refused
+            raise refusal(f"the registry says: {str(answer.get('message', 'not found'))[:300]}")
         hint = "check its credentials" if response.status_code in (401, 403) else "is registry_url right?"
         raise Unavailable(f"the registry at {self.url} answered HTTP {response.status_code}; {hint}")
 

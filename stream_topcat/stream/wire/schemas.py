@@ -12,12 +12,14 @@ import fastavro
 from fastavro.schema import load_schema, to_parsing_canonical_form
 
 from stream_topcat.errors import Refused, TopcatError
+from stream_topcat.stream.wire import logical
 
 _PACKAGE = Path(__file__).parents[2]
 FOLDER = _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.parent / "schemas"
 """Inside the package in a wheel, beside it in a checkout. Replaced versions go in a subfolder, and stay."""
 
-_CONVERTED = ("decimal", "timestamp-micros", "local-timestamp-micros")
+_CONVERTED = "topcat-converted"
+"""Our one logical type. fastavro's own fail on values that Python cannot hold, even in an unused field."""
 
 
 class RecordType(StrEnum):
@@ -123,14 +125,25 @@ def _loaded(paths: Iterable[Path]) -> Iterator[tuple[bytes, WriterSchema]]:
 
 
 def _plain(definition: Any) -> Any:
-    """Times stay numbers, which is faster, and no absurd date can make a record unreadable."""
+    """Only the logical types that `logical` knows are kept. Other times stay numbers, which is faster."""
 
     def strip(node: dict[str, Any]) -> dict[str, Any]:
-        if node.get("logicalType") not in _CONVERTED:
-            node.pop("logicalType", None)
+        for name in (node.pop("logicalType", None), node.get("connect.name")):
+            if logical.reader(name, 0):
+                node |= {"logicalType": _CONVERTED, _CONVERTED: name}
         return {key: value for key, value in node.items() if not key.startswith("__")}
 
     return json.loads(json.dumps(definition), object_hook=strip)
+
+
+def _convert(value: Any, node: Any, _reader_schema: Any) -> Any:
+    convert = logical.reader(node[_CONVERTED], node.get("scale", 0))
+    return convert(value) if convert else value
+
+
+fastavro.read.LOGICAL_READERS.update(
+    {f"{base}-{_CONVERTED}": _convert for base in ("long", "bytes", "fixed")}
+)
 
 
 def _layout(node: Any) -> Any:

@@ -110,16 +110,22 @@ def parse(values: Sequence[bytes], prefixes: Iterable[bytes] = (), skip: int = 0
     )
 
 
-def read_offers(messages: list[Message], codec: Codec, ours: bool, now: int) -> tuple[Offers, dict[int, str]]:
-    """The good offers, each with its clocks, and the reason for each message that is not one.
+def read_offers(
+    messages: list[Message], codec: Codec, ours: bool, now: int
+) -> tuple[Offers, dict[int, Refused]]:
+    """The good offers of one topic, each with its clocks, and the fault of each message that is not one.
 
-    Kernels read plain records of our own schema, if the topic is `ours`. The codec rewrites the others.
+    Kernels read plain records of our own schema, into which a source's are translated first. The codec
+    rewrites the others one by one.
     """
-    values = [message.value() or b"" for message in messages]
-    offers = parse(values, codec.prefixes(RecordType.OFFER) if ours else ())
+    if ours:
+        values = [message.value() or b"" for message in messages]
+    else:
+        values = codec.translated(messages[0].topic() or "", messages)
+    offers = parse(values, codec.prefixes(RecordType.OFFER))
     facts, data = offers.facts, offers.columns.data
     plain = facts["plain"] & (facts["rest"] + 1 == facts["limit"]) & (data[facts["limit"] - 1] <= 1)
-    refusals: dict[int, str] = {}
+    refusals: dict[int, Refused] = {}
     if not plain.all():
         refusals = rewrite(values, ~plain, lambda row: _plain_offer(messages[row], codec))
         offers = parse(values, codec.prefixes(RecordType.OFFER))
@@ -147,14 +153,16 @@ def likely_keys(rejected: list[Message], codec: Codec) -> list[bytes | None]:
     return [key or message.key() for key, message in zip(offers.keys, rejected, strict=True)]
 
 
-def rewrite(values: list[bytes], rows: NDArray[np.bool_], encode: Callable[[int], bytes]) -> dict[int, str]:
-    """Replace the values at these rows. One that is refused becomes empty, and its reason is returned."""
+def rewrite(
+    values: list[bytes], rows: NDArray[np.bool_], encode: Callable[[int], bytes]
+) -> dict[int, Refused]:
+    """Replace the values at these rows. One that is refused becomes empty, and its fault is returned."""
     refusals = {}
     for row in np.flatnonzero(rows).tolist():
         try:
             values[row] = encode(row)
         except Refused as error:
-            values[row], refusals[row] = b"", str(error)
+            values[row], refusals[row] = b"", error.with_traceback(None)
     return refusals
 
 

@@ -76,7 +76,7 @@ def read_states(offers: Offers) -> tuple[Offers, OfferStates]:
 
 
 def _read_tombstones(messages: list[Message], codec: Codec) -> tuple[Offers, OfferStates]:
-    offers, refusals = read_offers(messages, codec, ours=False, now=0)
+    offers, refusals = read_offers(messages, codec, ours=True, now=0)
     messages = [message for row, message in enumerate(messages) if row not in refusals]
     states = np.zeros(offers.size, OFFER_STATE)
     states["status"] = DELETED
