@@ -14,7 +14,7 @@ COLUMNS = "micro-F1", "macro-F1", "ECE", "auto share", "auto right"
 def measure(train, test):
     model = Model()
     model.learn(train.offers, train.categories)
-    answers = model.predict(test.offers)
+    answers = model.guess(test.offers)
     said = [answer.category for answer in answers]
     right, auto = (
         metrics.hits(test.categories, said),

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import click
 
+from stream_topcat.categoriser import Model
 from stream_topcat.feeds.reader import Feed
-from stream_topcat.model import Model
 from tests.support.review_queue import Queue, desk_order, file_order, import_history, settled, shuffled_order
 
 SETS = ("uhtt_ru", "yahoo_tw_zh", "mwpd", "bigbasket", "b2w_pt", "instacart")

@@ -22,10 +22,10 @@ import click
 import numpy as np
 import psutil
 
+from stream_topcat.categoriser import Model
 from stream_topcat.local.broker import Broker
 from stream_topcat.local.services import start_command
 from stream_topcat.local.synthetic import SyntheticOffers
-from stream_topcat.model import Model
 from stream_topcat.records import (
     Alternative,
     Entry,

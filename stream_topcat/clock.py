@@ -2,6 +2,8 @@
 
 import time
 
+DAY_MS = 86_400_000
+
 
 def now() -> int:
     """Milliseconds since 1970."""

@@ -10,7 +10,7 @@ from stream_topcat.records import MAX_FIELD_CHARS, Entry, Operation, TaxonomyCha
 SEPARATOR = " > "
 MAX_DEPTH = 16
 MAX_CATEGORIES = 60_000
-"""Counting those that were merged, split or retired."""
+"""Of those that are live and in use."""
 
 
 class State(StrEnum):
@@ -49,6 +49,10 @@ def lineage(path: str) -> Iterator[str]:
         path = parent_path(path)
 
 
+def _under(path: str, categories: Iterable[Category]) -> list[Category]:
+    return [c for c in categories if c.path == path or c.path.startswith(path + SEPARATOR)]
+
+
 def _checked(path: str) -> str:
     path = tidy_path(path)
     if not path:
@@ -69,13 +73,18 @@ class Taxonomy:
         self.revision = 0
         self._ids: dict[str, int] = {}
         self._paths: dict[str, int] = {}
+        self._ended = 0
+        self._only_labelled: set[int] = set()
+        """The categories that labels created, and that nothing else has named."""
+        self._unused: set[int] = set()
+        """Those of them whose labels were all retracted. They are hidden until they are named again."""
 
     def __iter__(self) -> Iterator[Category]:
-        """The live categories."""
-        return (category for category in self.categories if category.state is State.LIVE)
+        """The live categories, less those that only retracted labels named."""
+        return (c for c in self.categories if c.state is State.LIVE and c.number not in self._unused)
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return len(self.categories) - self._ended - len(self._unused)
 
     def find(self, name: str) -> Category | None:
         """The category with this id, alias or path (present or former), after any merges."""
@@ -92,6 +101,10 @@ class Taxonomy:
             category = self.categories[self._ids[category.successors[0]]]
         return category
 
+    def with_id(self, id_: str) -> Category:
+        """The category that has this id, whatever has become of it."""
+        return self.categories[self._ids[id_]]
+
     def live(self, name: str) -> Category:
         """As `find`, but refuses a category that is unknown, split or retired."""
         category = self.find(name)
@@ -106,9 +119,25 @@ class Taxonomy:
     def admit(self, name: str) -> Category:
         """The live category that a label names, created if no taxonomy has been loaded."""
         if self.loaded or self.find(name):
-            return self.live(name)
+            category = self.live(name)
+            self._revive(category)
+            return category
         self._check_room(1)
-        return self._create(self._new(Entry(name)))
+        category = self._create(self._new(Entry(name)))
+        self._only_labelled.add(category.number)
+        return category
+
+    def release(self, numbers: Iterable[int]) -> None:
+        """These categories have lost their last label. Those that labels created go with it."""
+        if freed := self._only_labelled.intersection(numbers):
+            self._unused |= freed
+            self.revision += 1
+
+    def keep(self, category: Category) -> Category:
+        """Someone has named the category, so it stays whatever becomes of its labels."""
+        self._revive(category)
+        self._only_labelled.discard(category.number)
+        return category
 
     def check_admits(self, names: Iterable[str]) -> None:
         """Raise `Refused` if `admit` would for any of these."""
@@ -122,7 +151,7 @@ class Taxonomy:
 
     def under(self, path: str) -> list[Category]:
         """The live categories at or below a present path."""
-        return [c for c in self if c.path == path or c.path.startswith(path + SEPARATOR)]
+        return _under(path, self)
 
     def root(self, name: str) -> str:
         """The path of the live category that `find` gives, else the name as a path."""
@@ -152,7 +181,7 @@ class Taxonomy:
         match change.operation:
             case Operation.ADD:
                 for entry in self._all_new(change.entries):
-                    self._create(entry)
+                    self._add(entry)
             case Operation.RENAME:
                 root, target = root_of(change.category), _checked(change.target)
                 self._graft(
@@ -168,7 +197,7 @@ class Taxonomy:
                 source, target_category = self.live(change.category), self.live(change.target)
                 if source == target_category:
                     raise Refused(f"{change.category!r} and {change.target!r} are one category already")
-                self._store(source._replace(state=State.MERGED, successors=(target_category.id,)))
+                self._store(source._replace(state=State.MERGED, successors=(self.keep(target_category).id,)))
             case Operation.SPLIT:
                 self._split(self.live(change.category), change.entries)
             case Operation.RETIRE:
@@ -184,6 +213,8 @@ class Taxonomy:
             "revision": self.revision,
             "ids": dict(self._ids),
             "paths": dict(self._paths),
+            "only_labelled": sorted(self._only_labelled),
+            "unused": sorted(self._unused),
         }
 
     @classmethod
@@ -195,15 +226,22 @@ class Taxonomy:
         ]
         taxonomy.loaded, taxonomy.revision = data["loaded"], data["revision"]
         taxonomy._ids, taxonomy._paths = dict(data["ids"]), dict(data["paths"])
+        taxonomy._ended = sum(category.state is not State.LIVE for category in taxonomy.categories)
+        taxonomy._only_labelled, taxonomy._unused = set(data["only_labelled"]), set(data["unused"])
         return taxonomy
 
+    def _revive(self, category: Category) -> None:
+        if category.number in self._unused:
+            self._unused.remove(category.number)
+            self.revision += 1
+
     def _check_room(self, new: int) -> None:
-        if len(self.categories) + new > MAX_CATEGORIES:
+        if len(self) + new > MAX_CATEGORIES:
             raise Refused(f"a taxonomy is limited to {MAX_CATEGORIES:,} categories")
 
     def _new(self, entry: Entry) -> Entry:
         path = _checked(entry.path)
-        if self.holder(path):
+        if (holder := self.holder(path)) and holder.number not in self._unused:
             raise Refused(f"category {path!r} exists already")
         if entry.id in self._ids or len(entry.id) > MAX_FIELD_CHARS:
             raise Refused(f"the id {entry.id[:200]!r} is taken or too long")
@@ -215,6 +253,12 @@ class Taxonomy:
             raise Refused("a new category is named twice")
         self._check_room(len(new))
         return new
+
+    def _add(self, entry: Entry) -> Category:
+        if unused := self.holder(entry.path):
+            self._ids.setdefault(entry.id or unused.id, unused.number)
+            return self.keep(unused)
+        return self._create(entry)
 
     def _create(self, entry: Entry) -> Category:
         number = len(self.categories)
@@ -228,15 +272,19 @@ class Taxonomy:
         return category
 
     def _store(self, category: Category) -> None:
+        self._ended += (self.categories[category.number].state is State.LIVE) - (category.state is State.LIVE)
         self.categories[category.number] = category
         if category.state is State.LIVE:
             self._paths[category.path] = category.number
+        else:
+            self.keep(category)
         self.revision += 1
 
     def _graft(self, root: str, new_root: str, root_of: Callable[[str], str]) -> None:
         # Unless the change is literal, the root is looked up once more. Stored logs were folded so.
         new_root = tidy_path(new_root)
-        moved = [c._replace(path=_checked(new_root + c.path[len(root) :])) for c in self.under(root_of(root))]
+        branch = _under(root_of(root), (c for c in self.categories if c.state is State.LIVE))
+        moved = [c._replace(path=_checked(new_root + c.path[len(root) :])) for c in branch]
         if not moved:
             raise Refused(f"unknown category {root!r}")
         numbers = {category.number for category in moved}
@@ -253,7 +301,9 @@ class Taxonomy:
         heirs = list(dict.fromkeys(c.id for c in known if c))
         if len(heirs) + len(new) < 2:
             raise Refused("a split needs at least two different heirs")
-        heirs += [self._create(entry).id for entry in new]
+        for category in filter(None, known):
+            self.keep(category)
+        heirs += [self._add(entry).id for entry in new]
         state = State.LIVE if source.id in heirs else State.SPLIT
         self._store(source._replace(state=state, successors=tuple(heirs)))
 
@@ -269,6 +319,7 @@ class Taxonomy:
                 category = self._create(entry)
             elif category.state is not State.MERGED:
                 self._store(category._replace(path=entry.path, state=State.LIVE))
+            self.keep(category)
             if entry.alias:
                 self._ids.setdefault(entry.alias, category.number)
         self.loaded = True

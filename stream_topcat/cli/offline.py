@@ -14,14 +14,27 @@ from stream_topcat.errors import TopcatError
 from stream_topcat.printable import printable
 
 if TYPE_CHECKING:
+    from stream_topcat.categoriser import Model
+    from stream_topcat.categoriser.explanation import Explanation
     from stream_topcat.feeds.reader import Feed, Row
-    from stream_topcat.model import Model
-    from stream_topcat.model.explanation import Explanation
     from stream_topcat.records import Answer, Offer
     from stream_topcat.settings import Settings
 
 _BATCH = 2_000
-_HEADER = ("id", "title", "price", "category", "confidence", "status", "store", "path", "reason", "ancestor")
+_HEADER = (
+    "id",
+    "title",
+    "price",
+    "category",
+    "confidence",
+    "status",
+    "store",
+    "path",
+    "reason",
+    "ancestor",
+    "verdict",
+    "label_id",
+)
 
 _split_option = click.option("--split", help="Use only rows with this value in their split column.")
 
@@ -38,9 +51,9 @@ _split_option = click.option("--split", help="Use only rows with this value in t
 @with_settings("target_precision", "formula")
 def train(feed: Feed, model_path: Path, split: str | None, taxonomy: Path | None, settings: Settings) -> None:
     """Learn a labelled file and save the model. No Kafka is needed."""
+    from stream_topcat.categoriser import Model
     from stream_topcat.cli.progress import progress_bar
     from stream_topcat.feeds.taxonomies import admitted, read_taxonomy
-    from stream_topcat.model import Model
 
     if not model_path.parent.is_dir():
         raise TopcatError(f"cannot save the model: there is no folder {model_path.parent}")
@@ -73,7 +86,7 @@ def train(feed: Feed, model_path: Path, split: str | None, taxonomy: Path | None
 def predict(feed: Feed, model_path: Path, split: str | None, output: Path, output_format: str | None) -> None:
     """Categorise a file of offers with a saved model, and write the answers in the same order."""
     from stream_topcat.feeds.output import format_for, write_table
-    from stream_topcat.model import Model
+    from stream_topcat.categoriser import Model
 
     if output.exists() and any(path.exists() and output.samefile(path) for path in (feed.path, model_path)):
         raise TopcatError("--output names an input file, which it would replace")
@@ -95,7 +108,7 @@ def predict(feed: Feed, model_path: Path, split: str | None, output: Path, outpu
 @click.option("--category", help="Weigh the evidence for this id or path.  [default: the best category]")
 def explain(model_path: Path, category: str | None, **fields: Any) -> None:
     """Show what each word of TITLE, the price and the store add to a saved model's answer."""
-    from stream_topcat.model import Model
+    from stream_topcat.categoriser import Model
     from stream_topcat.records import Offer, check_offer
 
     check_offer(offer := Offer(**fields))
@@ -127,4 +140,13 @@ def _of_split(rows: Iterator[Row], feed: Feed, split: str | None) -> Iterator[Ro
 
 def _cells(offer: Offer, answer: Answer) -> tuple[Any, ...]:
     required = (offer.offer_id, offer.title, offer.price, answer.category, round(answer.confidence, 6))
-    return (*required, answer.status, offer.store, answer.path, answer.reason, answer.ancestor)
+    return (
+        *required,
+        answer.status,
+        offer.store,
+        answer.path,
+        answer.reason,
+        answer.ancestor,
+        answer.verdict,
+        answer.label_id,
+    )

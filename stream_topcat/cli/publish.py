@@ -1,5 +1,7 @@
 """The `send` and `import` commands."""
 
+import itertools
+import secrets
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -16,6 +18,9 @@ if TYPE_CHECKING:
     from stream_topcat.records import Label, Offer
     from stream_topcat.settings import Settings
     from stream_topcat.taxonomy import Taxonomy
+
+_BATCH = 2_000
+_FEW_ROWS = 1_000
 
 
 @click.command()
@@ -41,26 +46,45 @@ def send(feed: Feed, settings: Settings) -> None:
 @with_feed
 @with_cluster
 @click.option("--editor", help="The labels' editor, which `retract` can name.  [default: import:FILE]")
-def import_labels(feed: Feed, settings: Settings, editor: str | None) -> None:
+@click.option("--many-categories", is_flag=True, help="Allow more new categories than half of the rows.")
+def import_labels(feed: Feed, settings: Settings, editor: str | None, many_categories: bool) -> None:
     """Import labelled history into the label log.
 
-    The rows are shuffled, since they must be a fair sample. Importing a file again is harmless.
+    Only rows that are new or changed are written, shuffled, since they must be a fair sample. Of two rows for
+    one offer the later wins. Labels for offers that the file lacks stay as they are.
     """
     from stream_topcat.stream.admin.spool import Spool
     from stream_topcat.stream.kafka.publisher import Publisher, event_record
 
-    taxonomy = _taxonomy(settings)
-    from stream_topcat.model.shuffle import shuffled
+    with caught_up_learner(settings) as learner:
+        from stream_topcat.categoriser.imports import ImportPlan
 
+        plan, taxonomy = ImportPlan(learner.model.categoriser.model), learner.model.taxonomy
     with Publisher(settings) as publisher, Spool() as spool:
         with progress_bar("Reading labels") as advance:
-            for label in counted(_labels(feed, taxonomy, editor or f"import:{feed.path.name}"), advance):
-                spool.append(publisher.codec.encode(label))
-        with progress_bar("Importing labels", len(spool)) as advance:
-            values = counted(spool.take(shuffled(len(spool))), advance)
+            labels = counted(_labels(feed, taxonomy, editor or f"import:{feed.path.name}"), advance)
+            for batch in itertools.batched(labels, _BATCH, strict=False):
+                plan.add([label.offer for label in batch], [label.category for label in batch])
+                for label in batch:
+                    spool.append(publisher.codec.encode(label))
+        if len(spool) > _FEW_ROWS and 2 * plan.new_categories > len(spool) and not many_categories:
+            raise TopcatError(
+                f"{feed.path.name}: its {len(spool):,} rows name {plan.new_categories:,} new categories, "
+                "so the category column may be the wrong one. Nothing was imported. "
+                "If it is right, add --many-categories."
+            )
+        order, counts = plan.finish()
+        with progress_bar("Importing labels", len(order)) as advance:
+            values = counted(spool.take(order), advance)
             sent = publisher.write(event_record(settings.topics.labels, value) for value in values).count
     click.echo(f"Imported {plural(sent, 'label')} into {settings.topics.labels}.")
-    if feed.tally.rejected and not sent:
+    left_out = feed.tally.rejected + counts.superseded
+    later = f" ({counts.superseded:,} for a later row of the same offer)" if counts.superseded else ""
+    click.echo(
+        f"Of {plural(len(spool) + feed.tally.rejected, 'row')}: {counts.new:,} new, "
+        f"{counts.changed:,} changed, {counts.unchanged:,} unchanged, {left_out:,} left out{later}."
+    )
+    if feed.tally.rejected and not len(spool):
         raise TopcatError("no label could be imported")
 
 
@@ -74,26 +98,13 @@ def _fit_to_send(feed: Feed) -> Iterator[Offer]:
             feed.reject(row.line, str(error), (row.offer.store, row.offer.offer_id))
 
 
-def _taxonomy(settings: Settings) -> Taxonomy:
-    """The log's taxonomy. An empty log needs no model."""
-    from stream_topcat.stream.kafka.cluster import Cluster
-    from stream_topcat.stream.kafka.topics import ensure_topics
-    from stream_topcat.taxonomy import Taxonomy
-
-    ensure_topics(settings, [settings.topics.labels])
-    if not Cluster(settings).end_offsets(settings.topics.labels)[0]:
-        return Taxonomy()
-    with caught_up_learner(settings) as learner:
-        return learner.model.taxonomy
-
-
 def _labels(feed: Feed, taxonomy: Taxonomy, editor: str) -> Iterator[Label]:
     """A row that the replicas would refuse is reported here, with its line, and stays out of the log."""
     from stream_topcat.feeds.taxonomies import admitted
     from stream_topcat.records import Label, Source
     from stream_topcat.stream.wire.codec import MAX_URL_CHARS
 
-    time = now()
-    for offer, category, *_ in admitted(feed.labelled(), taxonomy, feed.reject):
+    time, run = now(), secrets.token_hex(6)
+    for number, (offer, category, *_) in enumerate(admitted(feed.labelled(), taxonomy, feed.reject)):
         offer = offer if len(offer.url) <= MAX_URL_CHARS else offer._replace(url="")
-        yield Label(offer, category, editor, Source.IMPORT, time)
+        yield Label(offer, category, editor, Source.IMPORT, time, f"import-{run}-{number}")

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from stream_topcat.categoriser import Model
 from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.evaluation.labelled import Labelled
 from stream_topcat.evaluation.suspects import Suspect
-from stream_topcat.model import Model
 from stream_topcat.records import Label, Offer, Reason, ReviewTask, Source, label_id, offer_key
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher

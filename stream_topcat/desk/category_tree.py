@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from stream_topcat.errors import Refused
-from stream_topcat.model.text import normal_title
+from stream_topcat.model.features.text import normal_title
 from stream_topcat.records import Entry, Operation, TaxonomyChange
 from stream_topcat.taxonomy import (
     SEPARATOR,

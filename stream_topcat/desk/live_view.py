@@ -10,6 +10,7 @@ from typing import Any
 
 import structlog
 
+from stream_topcat.categoriser import Model
 from stream_topcat.columns import OfferColumns
 from stream_topcat.desk.cache.database import Database
 from stream_topcat.desk.cache.history import History
@@ -19,7 +20,6 @@ from stream_topcat.desk.cache.tasks import Tasks
 from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.queue.dealer import Dealer
 from stream_topcat.desk.queue.ranking import ModelSummary
-from stream_topcat.model import Model
 from stream_topcat.records import Label, Offer, Source, TaxonomyChange
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.cluster import Cluster

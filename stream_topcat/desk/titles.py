@@ -4,7 +4,7 @@ import re
 
 from xxhash import xxh3_64_intdigest
 
-from stream_topcat.model.text import normal_title
+from stream_topcat.model.features.text import normal_title
 
 # Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")

@@ -9,7 +9,7 @@ import numpy as np
 from stream_topcat.errors import TopcatError
 from stream_topcat.feeds.reader import Feed
 from stream_topcat.feeds.taxonomies import admitted
-from stream_topcat.model.text import normal_title
+from stream_topcat.model.features.text import normal_title
 from stream_topcat.records import Offer
 from stream_topcat.taxonomy import Taxonomy, tidy_path
 

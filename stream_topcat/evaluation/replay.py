@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from stream_topcat.categoriser import Model
 from stream_topcat.errors import TopcatError
 from stream_topcat.evaluation import metrics, systems
 from stream_topcat.evaluation.compare import Scored
@@ -16,7 +17,6 @@ from stream_topcat.evaluation.drift import DriftKind, invent
 from stream_topcat.evaluation.labelled import Fold, Labelled, own_folds
 from stream_topcat.evaluation.systems.base import Progress
 from stream_topcat.evaluation.systems.topcat import guesses
-from stream_topcat.model import Model
 from stream_topcat.records import Answer, Audited, Event, Label, Offer, Reason, Source, Status
 
 DAY = 86_400_000
@@ -45,7 +45,7 @@ class Plan:
 class Player(Protocol):
     def learn(self, offers: Sequence[Offer], categories: Sequence[str], time: int = 0) -> Any: ...
     def apply(self, events: Sequence[Event]) -> Any: ...
-    def predict(self, offers: Sequence[Offer]) -> list[Answer]: ...
+    def guess(self, offers: Sequence[Offer]) -> list[Answer]: ...
 
 
 class Checkpoint(NamedTuple):
@@ -189,7 +189,7 @@ class _Office:
     def measure(self, name: str, day: int) -> tuple[Checkpoint, Scored]:
         scenario = self.scenario
         rows = [row for row in scenario.held_out if scenario.truth(row, day)]
-        found = guesses(self.player.predict(scenario.offers(rows)))
+        found = guesses(self.player.guess(scenario.offers(rows)))
         scored = Scored(name, [scenario.truth(row, day) for row in rows], found, probabilities=True)
         right, auto = scored.right, np.array(found.auto, np.bool_)
         affected = np.array([scenario.drift.affected[row] for row in rows], np.bool_)
@@ -197,7 +197,7 @@ class _Office:
         return Checkpoint(day, self.labels, self.affected_labels, *shares), scored
 
     def _answers(self, rows: list[int]) -> Iterable[tuple[int, Answer]]:
-        return zip(rows, self.player.predict(self.scenario.offers(rows)), strict=True)
+        return zip(rows, self.player.guess(self.scenario.offers(rows)), strict=True)
 
     def _route(self, row: int, answer: Answer) -> None:
         if answer.status is Status.AUTO:

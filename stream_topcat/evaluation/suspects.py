@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from stream_topcat.categoriser import Model
 from stream_topcat.evaluation.labelled import FOLDS, Labelled, title_folds
 from stream_topcat.evaluation.systems.base import Progress
-from stream_topcat.model import Model
 from stream_topcat.records import Alternative, Answer, Offer
 
 
@@ -39,7 +39,7 @@ def _judged(data: Labelled, progress: Progress) -> Iterator[tuple[Offer, str, An
     for fold in title_folds(data):
         known, unseen, judge = data.take(fold.train), data.take(fold.test), Model()
         judge.learn(known.offers, known.categories, progress=progress)
-        yield from zip(unseen.offers, unseen.categories, judge.predict(unseen.offers), strict=True)
+        yield from zip(unseen.offers, unseen.categories, judge.guess(unseen.offers), strict=True)
         progress(len(unseen))
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from stream_topcat.clock import now
 from stream_topcat.local.synthetic import SyntheticOffers
-from stream_topcat.records import Label
+from stream_topcat.records import Label, Rule
 
 
 def _use_model() -> None:
-    from stream_topcat.model import Model
-    from stream_topcat.model.decay import DAY_MS
+    from stream_topcat.categoriser import Model
+    from stream_topcat.clock import DAY_MS
 
     offers, categories = zip(*SyntheticOffers(8).labelled(1_500), strict=True)
     model = Model(half_life_days=1)
@@ -20,10 +20,13 @@ def _use_model() -> None:
     model.apply([Label(offers[day], categories[day], "editor-1", time=now() + day * DAY_MS) for day in days])
     model.retract_editor("editor-1")
     model.learn(offers, categories)
+    model.add("Unlabelled")
+    model.add_rule(Rule(words="word", category="Unlabelled"))
     model.split(categories[0], [categories[0], "Heir"])
     model.learn(offers[:1], ["Heir"])
     model.explain(offers[0])
     model.merge("Heir", categories[0])
+    model.stats()
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model"))
         Model.load(Path(folder, "model")).predict(offers[:1])

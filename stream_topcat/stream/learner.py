@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 
 import structlog
 
+from stream_topcat.categoriser import Model, storage
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.model import Model
 from stream_topcat.records import Event, Outcome
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import Gap, Unavailable
@@ -21,6 +21,8 @@ from stream_topcat.stream.wire.codec import Codec
 log = structlog.get_logger()
 
 _STEP_RECORDS = 1_000
+_STEP_LABELS = 5_000
+_DRAIN_POLL_SECONDS, _QUIET_SECONDS, _DRAIN_SECONDS = 0.05, 0.5, 60.0
 _RETRY_SECONDS = 2
 _SNAPSHOT_RECORDS = 10_000
 
@@ -52,7 +54,8 @@ class Learner:
         self.stalled = ""
         """Why the next record cannot be read yet."""
         self._unfolded: deque[Any] = deque()
-        self._retry_at = 0.0
+        self._retry_at, self._draining = 0.0, False
+        self._folded_at = self._busy_since = time.monotonic()
         self._resume(Cluster(settings))
         self._saved_version, self._saved_at = self.version, time.monotonic()
         self.reader = Reader(settings, self._topic, {0: self.version})
@@ -80,8 +83,30 @@ class Learner:
     def lag(self) -> int:
         return self.reader.lag + len(self._unfolded)
 
+    @property
+    def busy(self) -> bool:
+        """Whether the model must learn its imports again in a new order, which any answer would wait for."""
+        return self.model.categoriser.model.trainer.backlog > _STEP_LABELS
+
     def fold_next(self, timeout: float = 0.0) -> list[Folded]:
-        """Fold the next records. Raises `Gap` if some have been lost."""
+        """Fold the next records, and learn a bounded number of labels. Raises `Gap` if some have been lost.
+
+        Each stretch of an import that came sorted makes the model start again, so it waits for the last.
+        """
+        teaching = self.busy and not self._draining
+        folded = [] if teaching else self._fold(_DRAIN_POLL_SECONDS if self._draining else timeout)
+        now = time.monotonic()
+        if not self.busy:
+            self._busy_since = now
+        self._folded_at = now if folded else self._folded_at
+        self._draining = (
+            self.busy and now - self._folded_at < _QUIET_SECONDS and now - self._busy_since < _DRAIN_SECONDS
+        )
+        if not self._draining:
+            self.model.categoriser.model.trainer.catch_up(_STEP_LABELS)
+        return folded
+
+    def _fold(self, timeout: float) -> list[Folded]:
         if not self._unfolded:
             self._unfolded.extend(self.reader.poll(_STEP_RECORDS, timeout))
         if time.monotonic() < self._retry_at:
@@ -107,7 +132,7 @@ class Learner:
         """Fold up to the log's present end. Raises `Unavailable` if the learner stalls."""
         self.reader.mark_end()
         while not self.caught_up:
-            folded = self.fold_next(0.1)
+            folded = self._fold(0.1)
             if self.stalled:
                 raise Unavailable(self.stalled)
             if progress:
@@ -116,7 +141,9 @@ class Learner:
     def save_if_due(self) -> None:
         """Save when the snapshot is old, or the log has doubled: a long import saves only a few times."""
         doubled = self.version - self._saved_version >= max(_SNAPSHOT_RECORDS, self._saved_version)
-        if doubled or time.monotonic() - self._saved_at >= self._settings.snapshot_seconds:
+        if (
+            doubled or time.monotonic() - self._saved_at >= self._settings.snapshot_seconds
+        ) and not self.busy:
             self.save()
 
     def save(self) -> None:
@@ -133,9 +160,10 @@ class Learner:
         topic_id = cluster.topic(self._topic).id
         self._origin = {"topic": topic_id, "release": package_version("stream-topcat")}
         if self._snapshot.exists():
+            log_end = cluster.end_offsets(self._topic)[0]
             try:
-                self._load(cluster.end_offsets(self._topic)[0])
-            except Refused as error:
+                self._load(log_end)
+            except TopcatError as error:
                 log.warning("rebuilding the model from the label log", reason=str(error))
         start = cluster.start_offsets(self._topic)[0]
         if start > self.version:
@@ -145,18 +173,14 @@ class Learner:
             )
 
     def _load(self, log_end: int) -> None:
-        try:
-            model = Model.load(self._snapshot)
-        except TopcatError as error:
-            raise Refused(str(error)) from None
-        note: Any = model.note
+        options, note = storage.peek(self._snapshot)
         if not isinstance(note, dict) or note.get("origin") != self._origin:
             raise Refused("the snapshot is from another topic or release")
-        if model.options != self.model.options:
+        if options != self.model.options:
             raise Refused("the snapshot has other model settings")
         if note["version"] > log_end:
             raise Refused("the snapshot is ahead of the log")
-        self.model, self.version, self.refused = model, note["version"], note["refused"]
+        self.model, self.version, self.refused = Model.load(self._snapshot), note["version"], note["refused"]
         self.refusals.extend(map(tuple, note["refusals"]))
 
     def _read(self) -> list[tuple[int, Event | str]]:

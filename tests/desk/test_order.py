@@ -1,6 +1,6 @@
+from stream_topcat.categoriser import Model
 from stream_topcat.feeds.reader import Row
 from stream_topcat.local.synthetic import SyntheticOffers
-from stream_topcat.model import Model
 from tests.support.review_queue import Queue, desk_order, file_order, import_history, settled
 
 

@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from stream_topcat import Model, Offer, TopcatError
-from stream_topcat.model.text import normal_title
+from stream_topcat.model.features.text import normal_title
 from tests.support.models import accuracy, cells, offers_of
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from stream_topcat import Model, Offer, TopcatError
-from stream_topcat.model import storage
+from stream_topcat.categoriser import storage
 from tests.support.models import offers_of
 
 

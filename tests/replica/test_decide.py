@@ -29,9 +29,14 @@ def state(status, **fields):
 NEVER_SEEN = np.zeros(1, OFFER_STATE)
 
 
-def decided(stored, proposed, confidence=0.9, stored_probability=None):
+def decided(stored, proposed, confidence=0.9, stored_probability=None, outdated=False):
+    stays_auto = np.float32([THRESHOLD - 0.02 if proposed["reason"] == UNSURE else np.inf])
     kept = confidence if stored_probability is None else stored_probability
-    return decide(stored, proposed, Evidence(np.float32([confidence]), np.float32([kept]), THRESHOLD))
+    return decide(
+        stored,
+        proposed,
+        Evidence(np.float32([confidence]), np.float32([kept]), stays_auto, np.array([outdated])),
+    )
 
 
 def writes(*arguments):
@@ -89,6 +94,17 @@ def test_a_rival_category_needs_a_clear_lead_unless_the_old_one_is_gone():
 def test_an_auto_answer_goes_to_review_only_when_clearly_below_the_threshold():
     assert writes(state(AUTO), state(REVIEW), THRESHOLD - 0.01) == ""
     assert writes(state(AUTO), state(REVIEW), THRESHOLD - 0.03) == "prediction task"
+
+
+def test_an_answer_that_names_a_renamed_category_is_published_again():
+    assert writes(state(AUTO), state(AUTO), 0.9, None, True) == "prediction"
+
+
+def test_a_sweep_can_open_an_audit_and_a_veto_is_published():
+    assert writes(state(AUTO), state(AUTO, audit=True)) == "prediction task"
+    assert (
+        writes(state(REVIEW), state(REVIEW, reason=REASON_CODES.index(Reason.AUTO_OFF))) == "prediction task"
+    )
 
 
 def test_a_sweep_never_closes_an_audit():

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_topcat.categoriser import Model
 from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused
 from stream_topcat.local.synthetic import SyntheticOffers
-from stream_topcat.model import Model
 from stream_topcat.records import Audited, Offer, Reason, Status, Verdict
 from stream_topcat.settings import Settings
 from stream_topcat.stream.replica.classifier import Classifier
@@ -135,7 +135,7 @@ def answered():
         model,
         items,
         found,
-        Classifier(model, 0.2).propose(found, np.zeros(found.size, OFFER_STATE), 7, SENT + 1),
+        Classifier(model.categoriser, 0.2).propose(found, np.zeros(found.size, OFFER_STATE), 7, SENT + 1),
     )
 
 
@@ -151,7 +151,7 @@ def test_predictions_hold_exactly_what_the_model_answers(answered):
         CODEC.decode(RecordType.PREDICTION, value) for value in records
     ]
     assert [prediction.offer for prediction in predictions] == items
-    assert [prediction.answer for prediction in others] == model.predict(items[2:])
+    assert [prediction.answer for prediction in predictions] == model.predict(items)
     assert {prediction.answer.status for prediction in predictions} == set(Status)
     assert any(prediction.answer.ancestor for prediction in others)
     assert {(prediction.model_version, prediction.time) for prediction in predictions} == {(7, SENT + 1)}

@@ -13,7 +13,7 @@ def offers_of(labelled):
 
 
 def accuracy(model, labelled):
-    answers = model.predict(offers_of(labelled))
+    answers = model.guess(offers_of(labelled))
     return np.mean(
         [answer.category == category for answer, (_, category) in zip(answers, labelled, strict=True)]
     )
@@ -25,9 +25,10 @@ def edits(labelled, editor="editor-1", time=START, **fields):
 
 def cells(model, field="count"):
     """What the tables hold, in units of a label given now, by feature key and category id."""
-    state, found = model._memory.state, {}
+    model.categoriser.refresh()
+    state, found = model.categoriser.model.trainer.counts, {}
     for key, start, length, *_ in state.slots[state.slots["length"] > 0].tolist():
         for column, value in state.cells[["column", field]][start : start + length].tolist():
             if abs(value) > 1e-5:
-                found[key, model.taxonomy.categories[column].id] = value / state.meter[0]["weight"]
+                found[key, model.taxonomy.categories[column].id] = value / state.totals[0]["weight"]
     return found

@@ -5,11 +5,11 @@ from collections import defaultdict
 
 import numpy as np
 
+from stream_topcat.categoriser import Model
 from stream_topcat.columns import OfferColumns
 from stream_topcat.desk.cache.tasks import WaitingCard
 from stream_topcat.desk.queue.ranking import ModelSummary, Ranking
 from stream_topcat.desk.titles import title_id
-from stream_topcat.model import Model
 from stream_topcat.records import Label
 from stream_topcat.taxonomy import tidy_path
 

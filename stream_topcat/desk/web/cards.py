@@ -3,11 +3,11 @@
 import random
 from typing import NamedTuple
 
+from stream_topcat.categoriser import Model
 from stream_topcat.columns import OfferColumns
 from stream_topcat.desk.cache.tasks import TaskKind, kind_of
 from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.queue.dealer import Lease
-from stream_topcat.model import Model
 from stream_topcat.records import Alternative, Answer, Offer, Reason, Status
 
 SUGGESTIONS = 5

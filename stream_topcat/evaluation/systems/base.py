@@ -9,8 +9,8 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_topcat.model.features.text import normal_title, written_words
 from stream_topcat.model.shuffle import shuffled
-from stream_topcat.model.text import normal_title, written_words
 from stream_topcat.records import Offer
 
 CHUNK = 2_000

@@ -42,7 +42,7 @@ class OnlineWabbit:
         labels = [Label(offers[i], categories[i]) for i in shuffled(len(offers))]
         cut = len(labels) - min(FAIR_SAMPLE, len(labels) // 5)
         self._teach(labels[:cut])
-        for label, answer in zip(labels[cut:], self.predict([b.offer for b in labels[cut:]]), strict=True):
+        for label, answer in zip(labels[cut:], self.guess([b.offer for b in labels[cut:]]), strict=True):
             self.fair.append((answer.confidence, answer.path == label.category))
         self._teach(labels[cut:])
 
@@ -57,7 +57,7 @@ class OnlineWabbit:
                     self.fair.append((event.audited.confidence, event.audited.category == event.category))
         self._teach([event for event in events if isinstance(event, Label)])
 
-    def predict(self, offers: Sequence[Offer]) -> list[Answer]:
+    def guess(self, offers: Sequence[Offer]) -> list[Answer]:
         if not offers:
             return []
         best, confidences = self.wabbit.predict(self.hasher.transform(offers))

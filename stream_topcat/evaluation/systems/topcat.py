@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from stream_topcat.categoriser import Model, PaperFormula
 from stream_topcat.evaluation.systems.base import Guesses, Progress
-from stream_topcat.model import Model, PaperFormula
 from stream_topcat.records import Answer, Offer, Status
 
 
@@ -31,7 +31,7 @@ class _OnModel:
         self.model.learn(offers, categories, progress=progress)
 
     def predict(self, offers: Sequence[Offer]) -> Guesses:
-        return guesses(self.model.predict(offers))
+        return guesses(self.model.guess(offers))
 
 
 @dataclass

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from stream_topcat.errors import TopcatError
 from stream_topcat.feeds.reader import Feed
 from stream_topcat.local.synthetic import SyntheticOffers
+from stream_topcat.model.features.text import normal_title
 from stream_topcat.model.shuffle import shuffled
-from stream_topcat.model.text import normal_title
 from stream_topcat.records import Offer
 from stream_topcat.taxonomy import tidy_path
 

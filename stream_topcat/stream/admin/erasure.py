@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import batched
 
+from stream_topcat.categoriser import Model
 from stream_topcat.errors import Refused
-from stream_topcat.model import Model
 from stream_topcat.records import (
     Action,
     Entry,

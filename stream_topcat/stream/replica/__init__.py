@@ -97,7 +97,7 @@ def _context(settings: Settings, cluster: Cluster, folder: Path, learner: Learne
         cluster,
         codec,
         learner,
-        Classifier(learner.model, settings.audit_rate),
+        Classifier(learner.model.categoriser, settings.audit_rate),
         {name: cluster.topic(name) for name in topics},
         cluster.tombstone_ms(topics.predictions),
         cluster.max_message_bytes([topics.dead_letters]),

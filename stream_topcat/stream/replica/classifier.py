@@ -1,4 +1,4 @@
-"""What the model and the editors' labels now say of offers, as states for `decide` and answers to encode."""
+"""What the categoriser now says of offers, as states for `decide` and answers to encode."""
 
 import functools
 from typing import NamedTuple
@@ -6,11 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_topcat.columns import OfferColumns
-from stream_topcat.model import REASONS, Model
-from stream_topcat.records import Verdict
-from stream_topcat.stream.replica.columnar.encoding import ANSWER, Answers, Texts
-from stream_topcat.stream.replica.columnar.offers import Offers, digests, title_hashes
+from stream_topcat.categoriser import sheet as rows
+from stream_topcat.categoriser.answers import REASONS
+from stream_topcat.categoriser.fold import Categoriser
+from stream_topcat.categoriser.holds import Hold
+from stream_topcat.categoriser.sheet import Sheet
+from stream_topcat.categoriser.trust.audit_draw import AuditDraw
+from stream_topcat.records import Reason
+from stream_topcat.stream.replica.columnar.encoding import Answers, Texts
+from stream_topcat.stream.replica.columnar.offers import Offers, digests
+from stream_topcat.stream.replica.columnar.published import category_hashes
 from stream_topcat.stream.replica.decide import (
     AUTO,
     DELETED,
@@ -23,12 +28,15 @@ from stream_topcat.stream.replica.decide import (
     OfferStates,
     is_live,
 )
-from stream_topcat.taxonomy import State, Taxonomy
+from stream_topcat.taxonomy import Taxonomy
 
-Hashes = NDArray[np.uint64]
+type Hashes = NDArray[np.uint64]
 
 _REASON_CODES = np.array([REASON_CODES.index(reason) for reason in REASONS], np.uint8)
-_VERDICTS = list(Verdict)
+_STATUS_CODES = np.zeros(4, np.uint8)
+_STATUS_CODES[[rows.EDITOR, rows.AUTO, rows.REVIEW]] = EDITOR, AUTO, REVIEW
+_FORCED = [hold.code for hold in (Hold.STORE_PAUSED, Hold.RULE_VETO, Hold.RULE_LAPSED)]
+_AUTO_OFF = REASON_CODES.index(Reason.AUTO_OFF)
 
 
 class Proposal(NamedTuple):
@@ -38,93 +46,82 @@ class Proposal(NamedTuple):
 
 
 class _Categories(NamedTuple):
-    """Indexed by category number. The arrays end with an entry for no category, which -1 selects."""
-
     names: Texts
     hashes: Hashes
+    """By category number, and last a 0 for no category, which -1 selects."""
     live: Hashes
-    numbers: dict[str | None, int]
+    """Sorted, with the 0."""
+    numbers: NDArray[np.int64]
+    """Of the live ones."""
+    live_marks: NDArray[np.uint32]
+    """Sorted too."""
 
+    def gone(self, stored: OfferStates) -> Mask:
+        """Whether a published answer names any category that no longer has that id and path."""
+        marks = stored["alternatives"]
+        nearest = self.live_marks.take(np.searchsorted(self.live_marks, marks), mode="clip")
+        return (nearest != marks).any(axis=1) | (self.live[self.places(stored)] != stored["category"])
 
-def category_hashes(ids: list[bytes], paths: list[bytes]) -> Hashes:
-    return digests(map(b"\xff".join, zip(ids, paths, strict=True)))
+    def places(self, stored: OfferStates) -> NDArray[np.intp]:
+        return np.searchsorted(self.live, stored["category"]).clip(max=len(self.live) - 1)
 
 
 class Classifier:
-    def __init__(self, model: Model, audit_rate: float) -> None:
-        self._model = model
+    def __init__(self, categoriser: Categoriser, audit_rate: float) -> None:
+        self._categoriser = categoriser
         self._audit_rate = audit_rate
 
+    def audit_draw(self, share: float) -> AuditDraw:
+        return AuditDraw(self._categoriser.model, self._categoriser.trust, self._audit_rate, share)
+
     def propose(self, offers: Offers, stored: OfferStates, version: int, now: int) -> Proposal:
-        """The offers' states if nothing had been published yet. The model scores only the undecided ones."""
-        categories = self._categories
-        live = ~offers.facts["deleted"]
-        answers, label_ids = self._decisions(offers)
-        undecided = live & (answers["label"] == 0)
+        """The offers' states if nothing had been published yet."""
+        categories, deleted = self._categories, offers.facts["deleted"]
+        sheet = self._categoriser.answer(offers.columns, skipped=deleted)
         states = np.zeros(offers.size, OFFER_STATE)
-        if undecided.any():
-            states["reason"][undecided] = self._score(offers.columns.take(undecided), answers, undecided)
         states["time"], states["since"] = offers.facts["time"], now
-        states["content"], states["title"] = digests(offers.bodies), title_hashes(offers.columns)
-        states["status"] = np.select(
-            [~live, ~undecided, states["reason"] == 0], [DELETED, EDITOR, AUTO], REVIEW
-        )
-        states["label"] = digests(map(str.encode, label_ids))[answers["label"]]
-        states["audit"] = undecided & (offers.facts["key_hash"] < self._audit_rate * 2**31)
+        states["content"], states["title"] = digests(offers.bodies), sheet["title_key"]
+        states["status"] = np.where(deleted, DELETED, _STATUS_CODES[sheet["status"]])
+        states["reason"] = _REASON_CODES[sheet["hold"]] * ~deleted
+        states["audit"] = (sheet["lot"] < self._audit_rate) & (sheet["label"] < 0) & ~deleted
+        candidates = categories.hashes[sheet["categories"]]
+        states["category"], states["alternatives"] = candidates[:, 0], candidates[:, 1:]
+        deciders, places, states["label"] = self._deciders(sheet)
 
-        candidates = categories.hashes[answers["categories"]]
-        states["category"] = candidates[:, 0]
-        published = (candidates == stored["category"][:, None]) & (answers["categories"] >= 0)
-        stored_probability = np.where(published, answers["probabilities"], -1).max(axis=1)
-        evidence = Evidence(answers["probabilities"][:, 0], stored_probability, self._model.threshold)
-        return Proposal(
-            states, evidence, Answers(answers, categories.names, Texts.of(label_ids), version, now)
-        )
+        published = (candidates == stored["category"][:, None]) & (sheet["categories"] >= 0)
+        stored_probability = np.where(published, sheet["probabilities"], -1).max(axis=1)
+        outdated = categories.gone(stored) if is_live(stored).any() else np.zeros(offers.size, np.bool_)
+        evidence = Evidence(sheet["probabilities"][:, 0], stored_probability, sheet["stays_auto"], outdated)
+        return Proposal(states, evidence, Answers(sheet, categories.names, deciders, places, version, now))
 
-    def wrong(self, offers: Offers, stored: OfferStates) -> Mask:
-        """The stored answers that labels, the taxonomy or the auto switch rule out. It scores nothing."""
-        answers, label_ids = self._decisions(offers)
-        relabelled = digests(map(str.encode, label_ids))[answers["label"]] != stored["label"]
-        gone = ~np.isin(stored["category"], self._categories.live)
-        forbidden = (stored["status"] == AUTO) & (not self._model.auto_enabled)
-        return is_live(stored) & (relabelled | gone | forbidden)
+    def recheck(self, offers: Offers, stored: OfferStates) -> tuple[Sheet, Mask]:
+        """What can be said without scoring, and which stored answers that rules out."""
+        categories = self._categories
+        sheet = self._categoriser.recheck(offers.columns, categories.numbers[categories.places(stored)])
+        reasons, relabelled = _REASON_CODES[sheet["hold"]], self._deciders(sheet)[2] != stored["label"]
+        forbidden = (stored["status"] == AUTO) & (sheet["status"] != rows.AUTO)
+        forced = np.isin(sheet["hold"], _FORCED) | (stored["reason"] == _AUTO_OFF)
+        wrong = relabelled | forbidden | (forced & (reasons != stored["reason"])) | categories.gone(stored)
+        return sheet, is_live(stored) & wrong
 
     @property
     def _categories(self) -> _Categories:
-        return _categories(self._model.taxonomy, self._model.taxonomy.revision)
+        return _categories(self._categoriser.taxonomy, self._categoriser.taxonomy.revision)
 
-    def _decisions(self, offers: Offers) -> tuple[NDArray[np.void], list[str]]:
-        """Answers that are blank unless a label stands for the offer, and the ids of those labels."""
-        answers = np.zeros(offers.size, ANSWER)
-        answers["categories"] = -1
-        ledger_rows = self._model.decided(offers.columns)
-        rows = np.flatnonzero((ledger_rows >= 0) & ~offers.facts["deleted"])
-        decisions = [self._model.decision(row) for row in ledger_rows[rows].tolist()]
-        numbers = self._categories.numbers
-        answers["categories"][rows, 0] = [numbers[decision.category] for decision in decisions]
-        answers["probabilities"][rows, 0] = 1
-        answers["verdict"][rows] = [_VERDICTS.index(decision.verdict) for decision in decisions]
-        answers["label"][rows] = np.arange(1, len(rows) + 1)
-        return answers, ["", *(decision.label_id for decision in decisions)]
-
-    def _score(self, columns: OfferColumns, answers: NDArray[np.void], rows: Mask) -> NDArray[np.uint8]:
-        """Fill in the model's answers at these rows, and return their reasons."""
-        scores = self._model.score(columns)
-        answers["categories"][rows] = scores.categories
-        answers["probabilities"][rows] = scores.probabilities
-        answers["ancestor_depth"][rows] = scores.ancestor_depths
-        answers["ancestor_confidence"][rows] = scores.ancestor_confidences
-        return _REASON_CODES[scores.reasons]
+    def _deciders(self, sheet: Sheet) -> tuple[Texts, NDArray[np.int64], Hashes]:
+        """The ids of labels and rules, after an empty one; each offer's place among them; their hashes."""
+        decided, places = sheet["status"] == rows.EDITOR, np.zeros(len(sheet), np.int64)
+        ids = ["", *self._categoriser.deciders(sheet[decided])]
+        places[decided] = np.arange(1, len(ids))
+        return Texts.of(ids), places, digests(map(str.encode, ids))[places]
 
 
 @functools.lru_cache(maxsize=1)
 def _categories(taxonomy: Taxonomy, _revision: int) -> _Categories:
-    everyone = taxonomy.categories
-    ids, paths = [c.id.encode() for c in everyone], [c.path.encode() for c in everyone]
-    hashes = category_hashes([*ids, b""], [*paths, b""])
-    return _Categories(
-        Texts.of([text for c in everyone for text in (c.id, c.path)]),
-        hashes,
-        hashes[[*(c.state is State.LIVE for c in everyone), True]],
-        {None: -1, **{c.id: c.number for c in everyone}},
+    names = Texts.of([text for category in taxonomy.categories for text in (category.id, category.path)])
+    hashes, numbers = (
+        np.append(category_hashes(names), np.uint64(0)),
+        np.array([-1, *(c.number for c in taxonomy)]),
     )
+    numbers = numbers[np.argsort(hashes[numbers])]
+    return _Categories(names, hashes, hashes[numbers], numbers, np.sort(hashes[numbers].astype(np.uint32)))

@@ -24,7 +24,8 @@ OFFER_STATE = np.dtype(
         ("content", "<u8"),  # hash of all of the offer's fields
         ("title", "<u8"),  # hash of its store and title
         ("category", "<u8"),  # hash of the published id and path
-        ("label", "<u8"),  # hash of the id of the label that stands
+        ("label", "<u8"),  # hash of the id of the label or rule that decided it
+        ("alternatives", "<u4", (4,)),  # the low bits of their hashes, or 0
         ("status", "u1"),
         ("reason", "u1"),  # index into REASON_CODES
         ("audit", "?"),
@@ -34,8 +35,8 @@ OFFER_STATE = np.dtype(
 
 CATEGORY_MARGIN = 0.05
 """How far a rival's probability must lead the published category's before it takes over."""
-STATUS_MARGIN = 0.02
-"""How far below the threshold a published `auto` answer may sink before it goes to review."""
+_TOLD_AT_ONCE = [REASON_CODES.index(reason) for reason in (Reason.AUTO_OFF, Reason.NO_EVIDENCE)]
+"""A change to or from these reasons is published. Among the others it only changes the task."""
 
 
 class Arrivals(NamedTuple):
@@ -53,7 +54,10 @@ class Evidence(NamedTuple):
     confidence: NDArray[np.float32]
     stored_probability: NDArray[np.float32]
     """What it gives to the published category, or -1 if that is no longer a candidate."""
-    threshold: float
+    stays_auto: NDArray[np.float32]
+    """The probability from which a published `auto` answer may stay so, which is a little under the bar."""
+    outdated: Mask
+    """Whether the published answer names a category that has been renamed, merged or ended."""
 
 
 class Writes(NamedTuple):
@@ -88,9 +92,9 @@ def decide(stored: OfferStates, proposed: OfferStates, evidence: Evidence) -> Wr
     """
     live = is_live(proposed)
     same_title = is_live(stored) & live & (stored["title"] == proposed["title"])
-    undecided = same_title & (stored["status"] != EDITOR) & (proposed["status"] != EDITOR)
     proposed = proposed.copy()
-    proposed["audit"][undecided] = stored["audit"][undecided]  # only a label or a new title ends an audit
+    # Only a label, a rule or a new title ends an audit.
+    proposed["audit"] |= stored["audit"] & same_title & (stored["label"] == proposed["label"])
     still_waiting = same_title & is_waiting(stored)
     proposed["since"][still_waiting] = stored["since"][still_waiting]
 
@@ -105,6 +109,7 @@ def decide(stored: OfferStates, proposed: OfferStates, evidence: Evidence) -> Wr
     )
     task = is_waiting(proposed) & (prediction | new_reason)
     states = np.where(prediction | delist | task, proposed, stored)
+    states["alternatives"][~prediction] = stored["alternatives"][~prediction]
     return Writes(states, prediction, delist, task, is_waiting(stored) & ~is_waiting(states))
 
 
@@ -112,10 +117,11 @@ def _answer_changed(stored: OfferStates, proposed: OfferStates, evidence: Eviden
     """Whether the label, category, path or status differs by more than the margins against flapping."""
     outranked = evidence.confidence - evidence.stored_probability > CATEGORY_MARGIN
     moved = (stored["category"] != proposed["category"]) & (outranked | (proposed["status"] == EDITOR))
-    barely_unsure = (
-        (stored["status"] == AUTO)
-        & (proposed["reason"] == REASON_CODES.index(Reason.UNSURE))
-        & (evidence.stored_probability >= evidence.threshold - STATUS_MARGIN)
-    )
+    barely_unsure = (stored["status"] == AUTO) & (evidence.stored_probability >= evidence.stays_auto)
     new_status = (stored["status"] != proposed["status"]) & ~barely_unsure
-    return moved | new_status | (stored["label"] != proposed["label"])
+    told = np.isin(stored["reason"], _TOLD_AT_ONCE) | np.isin(proposed["reason"], _TOLD_AT_ONCE)
+    new_reason = told & (stored["reason"] != proposed["reason"]) & ~barely_unsure
+    others = (
+        (stored["label"] != proposed["label"]) | (stored["audit"] != proposed["audit"]) | evidence.outdated
+    )
+    return moved | new_status | new_reason | others

@@ -19,7 +19,7 @@ from stream_topcat.stream.replica.offer_cache import Damaged
 from stream_topcat.stream.replica.outbox import Aborted, Outbox, OutcomeUnknown
 from stream_topcat.stream.replica.partition import Partition
 from stream_topcat.stream.replica.shard import Batch, ReplicaContext
-from stream_topcat.stream.replica.sweep import Reach, Sweep
+from stream_topcat.stream.replica.sweep import Sweep
 
 log = structlog.get_logger()
 
@@ -29,6 +29,7 @@ _BATCH_WHILE_LEARNING = 500
 """Offers yield to a backlog of labels, as the sweep would soon have to answer them again."""
 _REPORT_SECONDS = 0.25
 _BURST_SECONDS = 0.25
+_DRAW_SECONDS, _QUIET_SECONDS, _BUSY_DRAW_SECONDS = 0.25, 1.0, 30.0
 _RESTORES_AT_ONCE = 4
 
 
@@ -42,7 +43,8 @@ class Replica:
         self._subscribed = self._assigned = self._learning = False
         self._polled_at = self._swept_at = self._reported_at = time.monotonic()
         self._turns, self._described = 0, -1
-        self._busy = False
+        self._busy = self._missed = False
+        self._offers_at = self._drawn_at = time.monotonic()
         self._positions: Offsets = {}
         self._fetched_lag = 0
         self._inputs = [self._settings.topics.offers, *self._settings.sources]
@@ -67,9 +69,12 @@ class Replica:
         self._monitor.check_topics()
         try:
             self._learn()
-            if self._subscribed:
+            if self._learner.busy:
+                pass  # offers wait, as any answer would have to finish that work first
+            elif self._subscribed:
                 self._prepare()
                 self._pace_sweeps()
+                self._draw_audits()
                 self._serve()
             elif self._learner.caught_up:  # until then, partitions are better left with the other replicas
                 self._subscribe()
@@ -111,6 +116,7 @@ class Replica:
         limit = min(size, _BATCH_WHILE_LEARNING) if self._learning else size
         messages = self._consumer.consume(limit, max(wait, 0.001))
         self._polled_at, self._busy = time.monotonic(), len(messages) == limit
+        self._offers_at = self._polled_at if messages else self._offers_at
         polled: dict[tuple[Any, Any], list[Message]] = defaultdict(list)
         for message in messages:
             if (error := message.error()) is None:
@@ -128,10 +134,15 @@ class Replica:
         if refused := [item for item in folded if item.outcome.refusal]:
             last = refused[-1]
             log.warning("labels refused", count=len(refused), offset=last.offset, reason=last.outcome.refusal)
-        if (applied := [item for item in folded if item.outcome.applied]) and (sweeps := self._sweeps()):
-            reach = Reach.of(applied)
+        if self._learner.busy:
+            self._missed = True
+            return
+        applied = [(item.event, item.outcome) for item in folded if item.outcome.applied]
+        if (applied or self._missed) and (sweeps := self._sweeps()):
+            reach = self._learner.model.categoriser.reach(applied)
             for sweep in sweeps:
-                sweep.notice(reach)
+                sweep.notice(reach._replace(anywhere=reach.anywhere or self._missed))
+        self._missed = False
 
     def _prepare(self) -> None:
         """Move takeovers on, and let records flow where they may."""
@@ -151,6 +162,18 @@ class Replica:
         if budget and (sweeps := [sweep for sweep in self._sweeps() if sweep.rescoring]):
             self._swept_at, self._turns = now, self._turns + 1
             sweeps[self._turns % len(sweeps)].rescore(budget)
+
+    def _draw_audits(self) -> None:
+        """When offers have stopped for a moment, if they ever do: a feed's first rows are no fair sample of
+        it.
+        """
+        now = time.monotonic()
+        if now - self._drawn_at > (
+            _DRAW_SECONDS if now - self._offers_at > _QUIET_SECONDS else _BUSY_DRAW_SECONDS
+        ):
+            self._drawn_at = now
+            for sweep in self._sweeps():
+                sweep.draw_audits()
 
     def _sweeps(self) -> list[Sweep]:
         return [p.shard.sweep for p in self._partitions.values() if p.shard and not p.obstacle]
@@ -185,7 +208,7 @@ class Replica:
         """Replace the clients if they have stopped, which after an outage they may do without an error."""
         self._positions = {name: partition.next_offset for name, partition in self._partitions.items()}
         moving = {name: at for name, at in self._positions.items() if self._partitions[name].should_move}
-        self._monitor.report(moving, self._busy)
+        self._monitor.report(moving, self._busy or self._learner.busy)
         if reason := self._monitor.reason_to_reconnect():
             log.warning("reconnecting to Kafka", group=self._settings.group, reason=reason)
             self._release(list(self._partitions))
@@ -209,7 +232,7 @@ class Replica:
         metrics.SWEEPING.set(sum(sweep.urgent or sweep.rescoring for sweep in self._sweeps()))
         self._fetched_lag = sum(partition.lag for partition in self._partitions.values())
         metrics.LEARNER_STALLED.set(bool(learner.stalled))
-        if self._described != learner.version:
+        if self._described != learner.version and not learner.busy:
             self._described = learner.version
             metrics.describe_model(learner.model, learner.version)
         self._health.report(self._obstacle())

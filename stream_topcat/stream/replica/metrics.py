@@ -4,7 +4,7 @@ import math
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
-from stream_topcat.model import Model
+from stream_topcat.categoriser import Model
 
 disable_created_metrics()
 

@@ -26,7 +26,7 @@ from stream_topcat.stream.replica.state_folder import make_private_folder
 
 log = structlog.get_logger()
 
-FORMAT = 2
+FORMAT = 3
 """Rises when rows, or the hashes in them, change their meaning. A cache of another format is rebuilt."""
 
 _BOOKMARK, _SETTLED, _WAITING = b"\xfc", b"\xfd", b"\xfe"

@@ -104,7 +104,7 @@ class Shard:
         self._reader: Reader | None = None
         self.lost_tasks: Span | None = None
         """The waiting offers whose tasks must be written again, as the review topic has lost them."""
-        self.sweep = Sweep(self._cache, context.classifier)
+        self.sweep = Sweep(self._cache, context.classifier, context.predictions.partitions)
 
     @property
     def stuck(self) -> str:
@@ -186,7 +186,9 @@ class Shard:
         context = self._context
         proposal = context.classifier.propose(offers, stored, context.learner.version, batch.now)
         proposal.states["clocks"] = offers.clocks
+        self.sweep.open_audits(offers, proposal.states)
         writes = decide(stored, proposal.states, proposal.evidence)
+        self.sweep.note_audits(offers, proposal, stored, writes.states)
         if reopen:
             writes = writes._replace(task=is_waiting(writes.states))
         batch.records += self._records(offers, writes, proposal.answers)

@@ -2,36 +2,19 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import NamedTuple
 
+import numpy as np
+
+from stream_topcat.categoriser.stage import Reach
 from stream_topcat.columns import OfferColumns
-from stream_topcat.records import AutoSwitch, Label, Source, TaxonomyChange
-from stream_topcat.stream.learner import Folded
-from stream_topcat.stream.replica.classifier import Classifier
-from stream_topcat.stream.replica.columnar.offers import title_hashes
+from stream_topcat.model.labels.book import offer_hashes
+from stream_topcat.stream.replica.classifier import Classifier, Proposal
+from stream_topcat.stream.replica.columnar.offers import Offers
+from stream_topcat.stream.replica.decide import AUTO, Mask, OfferStates
 from stream_topcat.stream.replica.offer_cache import ALL_OFFERS, WAITING_OFFERS, OfferCache, Span, with_title
 
 _STEP_OFFERS = 2_000
 _MOST_DUE = 10_000
-_FEW_LABELS = 100
-_MOST_LOOKUPS = 2_000
-
-
-class Reach(NamedTuple):
-    """The stored answers that some events may have ruled out."""
-
-    titles: set[int]
-    anywhere: bool
-
-    @classmethod
-    def of(cls, applied: list[Folded]) -> Reach:
-        """Looking up every title of a large import would cost more than checking every offer."""
-        labels = [item.event for item in applied if isinstance(item.event, Label)]
-        labels += [label for item in applied for label in item.outcome.retracted]
-        few = len(labels) <= _FEW_LABELS
-        chosen = [label.offer for label in labels if few or label.source is not Source.IMPORT][:_MOST_LOOKUPS]
-        general = any(isinstance(item.event, TaxonomyChange | AutoSwitch) for item in applied)
-        return cls(set(title_hashes(OfferColumns.of(chosen)).tolist()), general or len(chosen) < len(labels))
 
 
 class Pass:
@@ -66,8 +49,9 @@ class Sweep:
     A new sweep starts all three, as it cannot know what the last owner had done.
     """
 
-    def __init__(self, cache: OfferCache, classifier: Classifier) -> None:
+    def __init__(self, cache: OfferCache, classifier: Classifier, partitions: int) -> None:
         self._cache, self._classifier = cache, classifier
+        self._draw, self._drawn = classifier.audit_draw(1 / partitions), set[bytes]()
         self._due: dict[bytes, None] = {}
         self._repair = Pass(cache, ALL_OFFERS)
         self._waiting, self._everyone = Pass(cache, WAITING_OFFERS), Pass(cache, ALL_OFFERS)
@@ -86,7 +70,8 @@ class Sweep:
         self._everyone.request()
         if reach.anywhere:
             self._repair.request()
-        for span in (span for title in reach.titles for span in with_title(title)):
+        titles = set(offer_hashes(OfferColumns.of(reach.products))[0].tolist())
+        for span in (span for title in titles for span in with_title(title)):
             keys, left = self._cache.scan(span, max(_MOST_DUE - len(self._due), 0))
             self._due.update(dict.fromkeys(keys))
             if left:
@@ -99,12 +84,36 @@ class Sweep:
             keys = self._waiting.advance(budget - budget // 4 * self._everyone.active)
             self._due.update(dict.fromkeys(keys + self._everyone.advance(budget - len(keys))))
 
+    def draw_audits(self) -> None:
+        """Not during a repair pass: the first is what finds the audits that are open."""
+        if not self.urgent:
+            self._drawn = set(self._draw.draw())
+            self._due.update(dict.fromkeys(self._drawn))
+
+    def open_audits(self, offers: Offers, proposed: OfferStates) -> None:
+        if self._drawn:
+            proposed["audit"] |= np.array([key in self._drawn for key in offers.keys.tolist()]) & _by_model(
+                proposed
+            )
+
+    def note_audits(
+        self, offers: Offers, proposal: Proposal, before: OfferStates, after: OfferStates
+    ) -> None:
+        self._draw.see(offers.keys, proposal.answers.rows, _by_model(after), after["audit"], before["audit"])
+
     def due(self) -> list[bytes]:
         if self._repair.active and len(self._due) < _STEP_OFFERS:
             offers, states = self._cache.load(self._repair.advance(_STEP_OFFERS))
-            self._due.update(dict.fromkeys(offers.keys[self._classifier.wrong(offers, states)]))
+            sheet, wrong = self._classifier.recheck(offers, states)
+            self._draw.see(offers.keys, sheet, _by_model(states), states["audit"], states["audit"])
+            self._due.update(dict.fromkeys(offers.keys[wrong]))
         return list(islice(self._due, _STEP_OFFERS))
 
     def done(self, keys: Iterable[bytes]) -> None:
         for key in keys:
             del self._due[key]
+            self._drawn.discard(key)
+
+
+def _by_model(states: OfferStates) -> Mask:
+    return states["status"] >= AUTO

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_topcat.model import Model
+from stream_topcat.categoriser import Model
 from stream_topcat.records import Offer
 from stream_topcat.stream.replica.classifier import Classifier
 from stream_topcat.stream.replica.columnar.encoding import encode
@@ -17,7 +17,7 @@ def warm_up() -> None:
     model, offer, prefix = Model(), Offer("a title", store="shop", offer_id="1"), b"\0"
     model.learn([offer._replace(title="another title")], ["a category"])
     offers = parse([prefix + own(RecordType.OFFER).write(offer._asdict())], [prefix])
-    states, _, answers = Classifier(model, 0).propose(offers, np.zeros(1, OFFER_STATE), 0, 0)
+    states, _, answers = Classifier(model.categoriser, 0).propose(offers, np.zeros(1, OFFER_STATE), 0, 0)
     read_states(
         parse(encode(RecordType.PREDICTION, prefix, offers, np.ones(1, bool), states, answers), [prefix])
     )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_topcat.jit import step
+from stream_topcat.jit import subroutine
 
 Bytes = NDArray[np.uint8]
 _widen: Any = np.int64  # Numba's `int` would keep a byte eight bits wide
@@ -18,7 +18,7 @@ NULL, PRESENT = 0, 2
 """The first byte of a `["null", T]` union."""
 
 
-@step
+@subroutine
 def read_long(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """A zigzag varint of up to nine bytes, and the next position."""
     value = 0
@@ -30,7 +30,7 @@ def read_long(data: Bytes, at: int, end: int) -> tuple[int, int]:
     return 0, end + 1
 
 
-@step
+@subroutine
 def read_flag(data: Bytes, at: int, end: int, true: int) -> tuple[bool, int]:
     """A byte that must be 0 or `true`: 1 for a boolean, `PRESENT` for a union with null."""
     if at >= end or (data[at] != 0 and data[at] != true):
@@ -38,7 +38,7 @@ def read_flag(data: Bytes, at: int, end: int, true: int) -> tuple[bool, int]:
     return data[at] != 0, at + 1
 
 
-@step
+@subroutine
 def read_text(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """Where a string's bytes start and end."""
     length, at = read_long(data, at, end)
@@ -47,13 +47,13 @@ def read_text(data: Bytes, at: int, end: int) -> tuple[int, int]:
     return at, at + length
 
 
-@step
+@subroutine
 def read_optional_text(data: Bytes, at: int, end: int) -> tuple[int, int]:
     present, at = read_flag(data, at, end, PRESENT)
     return read_text(data, at, end) if present else (at, at)
 
 
-@step
+@subroutine
 def read_double(data: Bytes, at: int, end: int) -> tuple[float, int]:
     if at + 8 > end:
         return np.nan, end + 1
@@ -63,7 +63,7 @@ def read_double(data: Bytes, at: int, end: int) -> tuple[float, int]:
     return np.int64(bits).view(np.float64), at + 8
 
 
-@step
+@subroutine
 def write_long(out: Bytes, at: int, value: int) -> int:
     """`value` must fit in 63 bits."""
     rest = (np.int64(value) << 1) ^ (np.int64(value) >> 63)
@@ -75,13 +75,13 @@ def write_long(out: Bytes, at: int, value: int) -> int:
     return at + 1
 
 
-@step
+@subroutine
 def write_byte(out: Bytes, at: int, value: int) -> int:
     out[at] = value
     return at + 1
 
 
-@step
+@subroutine
 def write_bytes(out: Bytes, at: int, data: Bytes, start: int, end: int) -> int:
     source, target = data[start:end], out[at:]
     for place in range(len(source)):
@@ -89,12 +89,12 @@ def write_bytes(out: Bytes, at: int, data: Bytes, start: int, end: int) -> int:
     return at + len(source)
 
 
-@step
+@subroutine
 def write_text(out: Bytes, at: int, data: Bytes, start: int, end: int) -> int:
     return write_bytes(out, write_long(out, at, end - start), data, start, end)
 
 
-@step
+@subroutine
 def write_double(out: Bytes, at: int, value: float) -> int:
     bits = np.float64(value).view(np.int64)
     for place in range(8):
@@ -102,7 +102,7 @@ def write_double(out: Bytes, at: int, value: float) -> int:
     return at + 8
 
 
-@step
+@subroutine
 def count_letters(data: Bytes, at: int, end: int) -> int:
     """How many characters are surely not white space, or -1 for bad UTF-8 or a replacement character."""
     letters = 0
@@ -126,7 +126,7 @@ def count_letters(data: Bytes, at: int, end: int) -> int:
     return letters
 
 
-@step
+@subroutine
 def murmur2(data: Bytes, start: int, end: int) -> int:
     """The non-negative hash by which Kafka's Java client chooses a key's partition."""
     prime, mask = 0x5BD1E995, 0xFFFFFFFF

@@ -4,29 +4,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stream_topcat.jit import kernel, step
+from stream_topcat.categoriser.sheet import SHEET, SUGGESTIONS, Sheet
+from stream_topcat.jit import kernel, subroutine
 from stream_topcat.records import Reason
 from stream_topcat.stream.replica.columnar import binary
 from stream_topcat.stream.replica.columnar.binary import NULL, PRESENT, Bytes
 from stream_topcat.stream.replica.columnar.offers import Integers, Offers, Rows, cut
 from stream_topcat.stream.replica.decide import EDITOR, REASON_CODES, OfferStates
 from stream_topcat.stream.wire.schemas import RecordType
-
-CANDIDATES = 5
-
-ANSWER = np.dtype(
-    [
-        ("categories", "i4", CANDIDATES),  # numbers in the taxonomy, best first; -1 pads
-        ("probabilities", "f4", CANDIDATES),
-        ("ancestor_confidence", "f4"),
-        ("label", "i4"),  # its place among the label ids
-        ("ancestor_depth", "u1"),
-        ("verdict", "u1"),
-    ],
-    align=True,
-)
 
 _OFFER, _PREDICTION, _TASK = range(3)
 _LAYOUTS = {RecordType.OFFER: _OFFER, RecordType.PREDICTION: _PREDICTION, RecordType.REVIEW_TASK: _TASK}
@@ -51,16 +37,17 @@ class Texts(NamedTuple):
 
 
 class Answers(NamedTuple):
-    rows: NDArray[np.void]
+    rows: Sheet
     names: Texts
     """Category `n` has its id at `2n` and its path at `2n + 1`."""
     label_ids: Texts
     """The first is empty."""
+    label_places: Integers
     model_version: int
     time: int
 
 
-_NO_ANSWERS = Answers(np.zeros(0, ANSWER), Texts.of([]), Texts.of([]), 0, 0)
+_NO_ANSWERS = Answers(np.zeros(0, SHEET), Texts.of([]), Texts.of([]), np.zeros(0, np.int64), 0, 0)
 
 
 def encode(
@@ -74,7 +61,7 @@ def encode(
     """The framed record of that kind for each of the offers that `rows` selects."""
     facts = offers.facts
     most = (
-        len(prefix) + _FIXED_BYTES + (2 * CANDIDATES + 1) * answers.names.longest + answers.label_ids.longest
+        len(prefix) + _FIXED_BYTES + (2 * SUGGESTIONS + 1) * answers.names.longest + answers.label_ids.longest
     )
     out = np.empty((facts["end"] - facts["start"] + most)[rows].sum(), np.uint8)
     head = np.frombuffer(bytearray(prefix), np.uint8)
@@ -102,7 +89,9 @@ def _write_all(
         at = binary.write_bytes(out, at, data, fact.start, fact.end)
         at = binary.write_long(out, binary.write_byte(out, at, PRESENT), fact.time)
         if layout == _PREDICTION:
-            at = _write_prediction(out, at, states[row], answers.rows[row], answers)
+            at = _write_prediction(
+                out, at, states[row], answers.rows[row], answers.label_places[row], answers
+            )
         elif layout == _TASK:
             at = _write_task(out, at, states[row], answers.rows[row], answers)
         else:
@@ -110,8 +99,8 @@ def _write_all(
         bounds[number + 1] = at
 
 
-@step
-def _write_prediction(out: Bytes, at: int, state: Any, answer: Any, answers: Answers) -> int:
+@subroutine
+def _write_prediction(out: Bytes, at: int, state: Any, answer: Any, label: int, answers: Answers) -> int:
     at = _write_optional(out, at, answers.names, 2 * answer.categories[0])
     at = _write_optional(out, at, answers.names, 2 * answer.categories[0] + 1)
     at = binary.write_double(out, at, answer.probabilities[0])
@@ -123,12 +112,12 @@ def _write_prediction(out: Bytes, at: int, state: Any, answer: Any, answers: Ans
     at = _write_ancestor(out, at, answer, answers.names)
     at = binary.write_byte(out, at, state.audit)
     at = binary.write_long(out, at, answer.verdict)
-    at = _write_one(out, at, answers.label_ids, answer.label)
+    at = _write_one(out, at, answers.label_ids, label)
     at = binary.write_long(out, at, answers.model_version)
     return binary.write_long(out, at, answers.time)
 
 
-@step
+@subroutine
 def _write_task(out: Bytes, at: int, state: Any, answer: Any, answers: Answers) -> int:
     at = binary.write_long(out, at, (_AUDIT if state.audit else state.reason) - 1)
     at = _write_candidates(out, at, answer, 0, answers.names)
@@ -141,11 +130,11 @@ def _write_task(out: Bytes, at: int, state: Any, answer: Any, answers: Answers) 
     return binary.write_long(out, at, state.since)
 
 
-@step
+@subroutine
 def _write_candidates(out: Bytes, at: int, answer: Any, first: int, names: Texts) -> int:
     """An array of the candidates from `first` on: one block, if there are any, and the end mark."""
     last = first
-    while last < CANDIDATES and answer.categories[last] >= 0:
+    while last < SUGGESTIONS and answer.categories[last] >= 0:
         last += 1
     if last > first:
         at = binary.write_long(out, at, last - first)
@@ -156,7 +145,7 @@ def _write_candidates(out: Bytes, at: int, answer: Any, first: int, names: Texts
     return binary.write_byte(out, at, 0)
 
 
-@step
+@subroutine
 def _write_ancestor(out: Bytes, at: int, answer: Any, names: Texts) -> int:
     """The first `ancestor_depth` parts of the best path and their confidence, or two nulls."""
     if answer.ancestor_depth == 0:
@@ -172,13 +161,13 @@ def _write_ancestor(out: Bytes, at: int, answer: Any, names: Texts) -> int:
     return binary.write_double(out, binary.write_byte(out, at, PRESENT), answer.ancestor_confidence)
 
 
-@step
+@subroutine
 def _write_optional(out: Bytes, at: int, texts: Texts, number: int) -> int:
     if number < 0:
         return binary.write_byte(out, at, NULL)
     return _write_one(out, binary.write_byte(out, at, PRESENT), texts, number)
 
 
-@step
+@subroutine
 def _write_one(out: Bytes, at: int, texts: Texts, number: int) -> int:
     return binary.write_text(out, at, texts.data, texts.bounds[number], texts.bounds[number + 1])

@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 
 from stream_topcat.columns import BRAND, OFFER_ID, STORE, STORE_CATEGORY, TEXT_FIELDS, TITLE, OfferColumns
 from stream_topcat.errors import Refused
-from stream_topcat.jit import kernel, step
+from stream_topcat.jit import kernel, subroutine
 from stream_topcat.records import MAX_FIELD_CHARS, MAX_TITLE_CHARS
 from stream_topcat.stream.replica.clocks import CLOCKS, Clocks, believed, source_times
 from stream_topcat.stream.replica.columnar import binary
@@ -32,7 +32,7 @@ FACTS = np.dtype(
         ("rest", "i8"),  # where the fields after the source time start; past `limit` if the record is bad
         ("limit", "i8"),  # the end of the record
         ("time", "i8"),  # 0 if there is none
-        ("key_hash", "i8"),  # 31 bits: the low ones choose its partition, and the high ones its audit
+        ("key_hash", "i8"),  # as Kafka's partitioner has it
         ("plain", "?"),  # passes every check of the codec, and needs no repair
         ("deleted", "?"),
     ],
@@ -63,13 +63,6 @@ class Offers(NamedTuple):
 
 def digests(texts: Iterable[bytes]) -> NDArray[np.uint64]:
     return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64)
-
-
-def title_hashes(columns: OfferColumns) -> NDArray[np.uint64]:
-    """Equal for offers with one store and title, which one label decides together."""
-    hashes = np.empty(len(columns.prices), np.uint64)
-    _hash_titles(columns.data, columns.spans, hashes)
-    return hashes
 
 
 def pieces(data: bytes, starts: Integers, ends: Integers) -> list[bytes]:
@@ -188,16 +181,7 @@ def _read_all(
         fact.key_hash = binary.murmur2(keys, key_bounds[row], at)
 
 
-@kernel
-def _hash_titles(data: Bytes, spans: Integers, hashes: NDArray[np.uint64]) -> None:
-    for row in range(len(hashes)):
-        title, store = spans[row, TITLE], spans[row, STORE]
-        hashes[row] = binary.murmur2(data, title[0], title[1]) << 32 | binary.murmur2(
-            data, store[0], store[1]
-        )
-
-
-@step
+@subroutine
 def _read_offer(data: Bytes, fact: Any, spans: Integers) -> float:
     """Fill in the facts and spans, and return the price."""
     end, price = fact.limit, np.nan
@@ -220,14 +204,14 @@ def _read_offer(data: Bytes, fact: Any, spans: Integers) -> float:
     return price
 
 
-@step
+@subroutine
 def _read_field(data: Bytes, at: int, fact: Any, least_letters: int, most_bytes: int) -> tuple[int, int]:
     start, end = binary.read_text(data, at, fact.limit)
     fact.plain &= end - start <= most_bytes and binary.count_letters(data, start, end) >= least_letters
     return start, end
 
 
-@step
+@subroutine
 def _write_key(out: Bytes, at: int, data: Bytes, spans: Integers) -> int:
     """The same bytes as `records.offer_key`."""
     for byte in data[spans[STORE, 0] : spans[STORE, 1]]:

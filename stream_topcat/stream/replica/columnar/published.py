@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from confluent_kafka import Message
 
-from stream_topcat.jit import kernel, step
-from stream_topcat.stream.replica.classifier import category_hashes
+from stream_topcat.jit import kernel, subroutine
+from stream_topcat.model.arithmetic import Key, Keys, mix_all, u64
+from stream_topcat.model.labels.book import offer_hashes
 from stream_topcat.stream.replica.clocks import Clocks, believed
 from stream_topcat.stream.replica.columnar import binary
 from stream_topcat.stream.replica.columnar.binary import PRESENT, Bytes
+from stream_topcat.stream.replica.columnar.encoding import Texts
 from stream_topcat.stream.replica.columnar.offers import (
     Integers,
     Offers,
@@ -18,14 +20,11 @@ from stream_topcat.stream.replica.columnar.offers import (
     pieces,
     read_offers,
     rewrite,
-    title_hashes,
 )
 from stream_topcat.stream.replica.decide import DELETED, EDITOR, OFFER_STATE, Mask, OfferStates
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.envelope import SOURCE_TIME_HEADER, header, read_clocks, record_time
 from stream_topcat.stream.wire.schemas import RecordType
-
-_ID, _PATH, _LABEL = range(3)
 
 
 def read_published(messages: list[Message], codec: Codec) -> list[tuple[Offers, OfferStates]]:
@@ -63,15 +62,15 @@ def _note_clocks(clocks: Clocks, messages: list[Message]) -> Mask:
 
 def read_states(offers: Offers) -> tuple[Offers, OfferStates]:
     """Those of the parsed predictions that are whole, and their states."""
-    states, spans = np.zeros(offers.size, OFFER_STATE), np.zeros((offers.size, 3, 2), np.int64)
+    states, spans = np.zeros(offers.size, OFFER_STATE), np.zeros((offers.size, 2), np.int64)
     _read_all(offers.columns.data, offers.facts, states, spans)
     whole = offers.facts["rest"] == offers.facts["limit"]
     offers, states, spans = offers.take(whole), states[whole], spans[whole]
-    text = offers.columns.data.tobytes()
-    ids, paths, labels = (pieces(text, *spans[:, field].T) for field in (_ID, _PATH, _LABEL))
     states["time"], states["content"] = offers.facts["time"], digests(offers.bodies)
-    states["title"], states["label"] = title_hashes(offers.columns), digests(labels)
-    states["category"] = category_hashes(ids, paths)
+    states["title"], states["label"] = (
+        offer_hashes(offers.columns)[0],
+        digests(pieces(offers.columns.data.tobytes(), *spans.T)),
+    )
     return offers, states
 
 
@@ -91,39 +90,69 @@ def _source_time(tombstone: Message) -> int:
     return int(digits) if digits.isdigit() and len(digits) < 19 else record_time(tombstone)
 
 
+def category_hashes(names: Texts) -> Keys:
+    """Of each id and path, as `Answers` holds them."""
+    hashes = np.empty(len(names.bounds) // 2, np.uint64)
+    _hash_categories(names, hashes)
+    return hashes
+
+
+@subroutine
+def _category_hash(id_: Bytes, path: Bytes) -> Key:
+    """0 for no category."""
+    return mix_all(mix_all(u64(0), id_), path) if len(path) else u64(0)
+
+
+@kernel
+def _hash_categories(names: Texts, hashes: Keys) -> None:
+    for number in range(len(hashes)):
+        start, middle, end = (
+            names.bounds[2 * number],
+            names.bounds[2 * number + 1],
+            names.bounds[2 * number + 2],
+        )
+        hashes[number] = _category_hash(names.data[start:middle], names.data[middle:end])
+
+
 @kernel
 def _read_all(data: Bytes, facts: Any, states: Any, spans: Integers) -> None:
     for row in range(len(facts)):
         facts[row].rest = _read_answer(data, facts[row].rest, facts[row].limit, states[row], spans[row])
 
 
-@step
-def _read_answer(data: Bytes, at: int, end: int, state: Any, spans: Integers) -> int:
-    """The fields that `encoding` writes after the offer's."""
-    for field in (_ID, _PATH):
-        spans[field, 0], at = binary.read_optional_text(data, at, end)
-        spans[field, 1] = at
+@subroutine
+def _read_answer(data: Bytes, at: int, end: int, state: Any, label: Integers) -> int:
+    """The fields that `encoding` writes after the offer's. `label` gets the span of the label's id."""
+    id_start, id_end = binary.read_optional_text(data, at, end)
+    path_start, at = binary.read_optional_text(data, id_end, end)
+    state.category = _category_hash(data[id_start:id_end], data[path_start:at])
     status, at = binary.read_long(data, at + 8, end)  # past the confidence
     state.status = EDITOR + status
     has_reason, at = binary.read_flag(data, at, end, PRESENT)
     if has_reason:
         reason, at = binary.read_long(data, at, end)
         state.reason = reason + 1
-    _ancestor, at = binary.read_optional_text(data, _skip_alternatives(data, at, end), end)
+    _ancestor, at = binary.read_optional_text(data, _read_alternatives(data, at, end, state), end)
     has_confidence, at = binary.read_flag(data, at, end, PRESENT)
     state.audit, at = binary.read_flag(data, at + 8 * has_confidence, end, 1)
     _verdict, at = binary.read_long(data, at, end)
-    spans[_LABEL, 0], spans[_LABEL, 1] = binary.read_text(data, at, end)
-    _version, at = binary.read_long(data, spans[_LABEL, 1], end)
+    label[0], label[1] = binary.read_text(data, at, end)
+    _version, at = binary.read_long(data, label[1], end)
     state.since, at = binary.read_long(data, at, end)
     return at
 
 
-@step
-def _skip_alternatives(data: Bytes, at: int, end: int) -> int:
+@subroutine
+def _read_alternatives(data: Bytes, at: int, end: int, state: Any) -> int:
     count, at = binary.read_long(data, at, end)
+    place = 0
     while count > 0 and at <= end:
-        _id, at = binary.read_text(data, at, end)
-        _path, at = binary.read_text(data, at, end)
+        id_start, id_end = binary.read_text(data, at, end)
+        path_start, at = binary.read_text(data, id_end, end)
+        if place < len(state.alternatives):
+            state.alternatives[place], place = (
+                _category_hash(data[id_start:id_end], data[path_start:at]),
+                place + 1,
+            )
         count, at = (count - 1, at + 8) if count > 1 else binary.read_long(data, at + 8, end)
     return at

@@ -1,0 +1,1 @@
+"""Editors' rules: conditions on an offer, and an effect."""

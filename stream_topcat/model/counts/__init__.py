@@ -1,0 +1,1 @@
+"""The count tables, and how labels change them."""

@@ -1,0 +1,1 @@
+"""From an offer's text to the keys of its features."""

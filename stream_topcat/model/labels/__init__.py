@@ -1,0 +1,1 @@
+"""Every label ever given: its text, and whether it still stands."""

@@ -1,0 +1,1 @@
+"""From the count tables to each offer's likeliest categories."""

@@ -1,0 +1,194 @@
+"""Category names as knowledge: they suggest the categories that labels have taught little or nothing about.
+
+    match(c) = cosine of the TF-IDF character n-grams of the title and of the last two names of c's path
+    share(c) ∝ exp(NAME_SHARPNESS × match(c)) × NAME_LABELS / (NAME_LABELS + c's labels)
+
+The probability that the model leaves to "none of these" is divided by those shares.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_topcat.columns import TITLE, OfferColumns
+from stream_topcat.jit import kernel, subroutine
+from stream_topcat.model import parameters as p
+from stream_topcat.model.arithmetic import (
+    Floats,
+    Integers,
+    Keys,
+    Records,
+    f32,
+    find,
+    hash_table,
+    i64,
+    mix,
+    roll,
+    u64,
+)
+from stream_topcat.model.features.characters import BLANK, text_of
+from stream_topcat.model.features.extraction import Extractor
+from stream_topcat.model.features.text import CODE_BITS, IDEOGRAPH, SPACE
+from stream_topcat.model.features.words import fold_start
+from stream_topcat.records import Offer
+from stream_topcat.taxonomy import Category, Taxonomy, leaf_name, parent_path
+
+_GRAM = np.dtype([("key", "u8"), ("start", "i4"), ("end", "i4"), ("idf", "f4")])
+_POSTING = np.dtype([("category", "i4"), ("weight", "f4")])
+_SHORTEST, _LONGEST = p.NAME_GRAMS[0], p.NAME_GRAMS[-1]
+_MOST_GRAMS = _LONGEST * (p.MAX_CHARS + 8)
+
+
+class _Index(NamedTuple):
+    grams: Records
+    """A hash table of spans in `postings`."""
+    postings: Records
+    reliance: Floats
+    """On its name, for each category; 0 unless it is live."""
+    matches: Floats
+    """Room for one offer, left zeroed."""
+    touched: Integers
+    keys: Keys
+
+
+class NameMatcher:
+    def __init__(self, extractor: Extractor) -> None:
+        self._extractor = extractor
+        self.wanted = False
+        """Whether enough categories lack labels for names to be worth their time."""
+        self._live: list[Category] = []
+        self._numbers: Integers = np.zeros(0, np.int64)
+        self._index: _Index | None = None
+        self._revision = -1
+
+    def refresh(self, taxonomy: Taxonomy, labels: Integers) -> None:
+        if self._revision != taxonomy.revision:
+            self._live, self._revision, self._index = list(taxonomy), taxonomy.revision, None
+            self._numbers = np.array([category.number for category in self._live], np.int64)
+        self._reliance = np.zeros(len(labels), np.float32)
+        self._reliance[self._numbers] = p.NAME_LABELS / (p.NAME_LABELS + labels[self._numbers])
+        self._total = float(self._reliance.sum())
+        self.wanted = bool(
+            (labels[self._numbers] < p.LEAST_EXAMPLES).sum() > p.NAMED_SHARE * len(self._numbers)
+        )
+
+    def add(self, offers: OfferColumns, categories: Integers, probabilities: Floats) -> None:
+        """Change each offer's best categories, which are padded with -1, and their probabilities."""
+        self._index = (self._index or self._build())._replace(reliance=self._reliance)
+        _add(self._index, self._total, self._extractor, offers, categories, probabilities)
+
+    def _build(self) -> _Index:
+        paths, size = [category.path for category in self._live], len(self._reliance)
+        names = OfferColumns.of([Offer(leaf_name(path)) for path in (*paths, *map(parent_path, paths))])
+        most = _LONGEST * (3 * len(names.data) + 2 * len(names.prices)) + _MOST_GRAMS
+        keys, owners = np.empty(most, np.uint64), np.empty(most, np.int64)
+        n = _list_grams(self._extractor, names, keys, owners)
+        distinct, grams = np.unique(keys[:n], return_inverse=True)
+        pairs, places = np.unique(grams * size + self._numbers[owners[:n] % len(paths)], return_inverse=True)
+        grams, categories = np.divmod(pairs, size)
+        sizes = np.bincount(grams, minlength=len(distinct))
+        idf = 1 + np.log((1 + len(paths)) / (1 + sizes))
+        weights = (
+            np.bincount(places, np.where(owners[:n] < len(paths), 1, p.NAME_PARENT_WEIGHT)) ** p.NAME_REPEATS
+            * idf[grams]
+        )
+        postings, table = np.zeros(len(pairs), _POSTING), np.zeros(len(distinct), _GRAM)
+        postings["category"] = categories
+        postings["weight"] = weights / np.sqrt(np.bincount(categories, weights**2))[categories]
+        table["key"], table["start"], table["end"], table["idf"] = (
+            distinct,
+            sizes.cumsum() - sizes,
+            sizes.cumsum(),
+            idf,
+        )
+        room = np.zeros(size, np.float32), np.zeros(size + 1, np.int32), np.zeros(_MOST_GRAMS, np.uint64)
+        return _Index(hash_table(table, len(table)), postings, self._reliance, *room)
+
+
+@subroutine
+def _grams(extractor: Extractor, offers: OfferColumns, offer: int, keys: Keys) -> int:
+    """The runs within each word and the gaps around it. Two ideographs are a run too."""
+    symbols, n = extractor.symbols, 0
+    length = fold_start(text_of(offers, offer, i64(TITLE)), extractor.folding, symbols)
+    for start in range(length):
+        key = u64(0)
+        for at in range(start, min(start + _LONGEST, length)):
+            gap, size = symbols[at] >> CODE_BITS == SPACE, at - start + 1
+            key = roll(key, BLANK if gap else symbols[at])
+            if size >= _SHORTEST or (
+                size == 2 and symbols[start] >> CODE_BITS == symbols[at] >> CODE_BITS == IDEOGRAPH
+            ):
+                keys[n], n = mix(key, size), n + 1
+            if gap and at > start:
+                break
+    return n
+
+
+@kernel
+def _list_grams(extractor: Extractor, names: OfferColumns, keys: Keys, owners: Integers) -> int:
+    n = 0
+    for name in range(len(names.prices)):
+        for _ in range(_grams(extractor, names, name, keys[n:])):
+            owners[n], n = name, n + 1
+    return n
+
+
+@subroutine
+def _match(index: _Index, grams: int) -> tuple[int, float]:
+    """Sum each category's match. Returns how many have any, and the scale that makes cosines of the sums."""
+    n, squares = 0, f32(p.NAME_SHRINKAGE)
+    for key in index.keys[:grams]:
+        gram = find(index.grams, key)
+        squares += gram.idf * gram.idf
+        for posting in index.postings[gram.start : gram.end]:
+            index.touched[n] = posting.category
+            n += index.matches[posting.category] == 0
+            index.matches[posting.category] += gram.idf * posting.weight
+    return n, 1 / math.sqrt(squares)
+
+
+@subroutine
+def _raise(categories: Integers, probabilities: Floats, category: int, chance: float) -> None:
+    """Add to a category's probability, and keep the list sorted."""
+    at = len(categories) - 1
+    for place in range(len(categories)):
+        if categories[place] == category:
+            at, chance = place, chance + probabilities[place]
+    if chance > probabilities[at]:
+        while at > 0 and probabilities[at - 1] < chance:
+            categories[at], probabilities[at] = categories[at - 1], probabilities[at - 1]
+            at -= 1
+        categories[at], probabilities[at] = category, chance
+
+
+@kernel
+def _add(
+    index: _Index,
+    reliance: float,
+    extractor: Extractor,
+    offers: OfferColumns,
+    categories: Integers,
+    probabilities: Floats,
+) -> None:
+    for offer in range(len(categories)):
+        none = f32(1)
+        for chance in probabilities[offer]:
+            none -= chance
+        if none < p.NAME_LEAST_DOUBT:
+            continue
+        n, scale = _match(index, _grams(extractor, offers, offer, index.keys))
+        total = reliance + p.NAME_NO_MATCH
+        for category in index.touched[:n]:
+            index.matches[category] = index.reliance[category] * math.exp(
+                p.NAME_SHARPNESS * scale * index.matches[category]
+            )
+            total += index.matches[category] - index.reliance[category]
+        for category in index.touched[:n]:
+            _raise(
+                categories[offer],
+                probabilities[offer],
+                i64(category),
+                f32(p.NAME_ODDS * none * index.matches[category] / total),
+            )
+            index.matches[category] = 0

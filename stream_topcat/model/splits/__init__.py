@@ -1,0 +1,1 @@
+"""Categories whose meaning has changed since their labels were counted."""
