@@ -32,16 +32,10 @@ _unwritable: list[Path] = []
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls, and cache it on disk."""
-    config: Any = numba.config
-    folder = _cache_folder(function.__module__)
-    default, config.CACHE_DIR = config.CACHE_DIR, str(folder)
-    try:
-        compiled = _compiler(nogil=True, _nrt=False, no_cfunc_wrapper=True)(function)
-        if folder:
-            compiled._cache = _QuickCache(function)
-        return cast(F, compiled)
-    finally:
-        config.CACHE_DIR = default
+    compiled = _compiler(nogil=True, _nrt=False, no_cfunc_wrapper=True)(function)
+    if _cache_folder(function.__module__):
+        compiled._cache = _QuickCache(function)
+    return cast(F, compiled)
 
 
 def subroutine[F: Callable[..., Any]](function: F) -> F:
@@ -76,7 +70,33 @@ prefetch: Any = _prefetch
 """`prefetch(array, index)` starts loading that element, so that several cache misses overlap."""
 
 
+class _Locator(caching._CacheLocator):
+    """The folder's name covers the source, so every copy of that source shares it."""
+
+    def __init__(self, function: Any, file: str) -> None:
+        self._function, self._py_file = function, file
+
+    @classmethod
+    def from_function(cls, py_func: Any, py_file: str) -> _Locator:
+        return cls(py_func, py_file)
+
+    def get_cache_path(self) -> str:
+        return str(_cache_folder(self._function.__module__))
+
+    def get_source_stamp(self) -> int:
+        return 0
+
+    def get_disambiguator(self) -> str:
+        return str(self._function.__code__.co_firstlineno)
+
+
+class _Stored(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)  # type: ignore[assignment]
+
+
 class _QuickCache(caching.FunctionCache):
+    _impl_class = _Stored
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba's own first imports its whole compiler, which takes 0.8 s and which cached code does not need.
         rtsys.initialize(target_context)
@@ -100,8 +120,7 @@ def _cache_folder(module: str) -> Path | None:
             unread += _read(file, root, package)[1]
     config: Any = numba.config
     digest = hashlib.sha256(f"{np.__version__} {config.BOUNDSCHECK}".encode())
-    for file in sorted(files):
-        digest.update(_read(file, root, package)[0])
+    digest.update(b"".join(sorted(_read(file, root, package)[0] for file in files)))
     cache = Path(
         os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("stream-topcat") / "kernels"
     )

@@ -81,10 +81,13 @@ class Taxonomy:
 
     def __iter__(self) -> Iterator[Category]:
         """The live categories, less those that only retracted labels named."""
-        return (c for c in self.categories if c.state is State.LIVE and c.number not in self._unused)
+        return filter(self.in_use, self.categories)
 
     def __len__(self) -> int:
         return len(self.categories) - self._ended - len(self._unused)
+
+    def in_use(self, category: Category) -> bool:
+        return category.state is State.LIVE and category.number not in self._unused
 
     def find(self, name: str) -> Category | None:
         """The category with this id, alias or path (present or former), after any merges."""
@@ -129,9 +132,9 @@ class Taxonomy:
 
     def release(self, numbers: Iterable[int]) -> None:
         """These categories have lost their last label. Those that labels created go with it."""
-        if freed := self._only_labelled.intersection(numbers):
-            self._unused |= freed
-            self.revision += 1
+        for number in self._only_labelled.intersection(numbers):
+            self._unused.add(number)
+            self._touch(number)
 
     def keep(self, category: Category) -> Category:
         """Someone has named the category, so it stays whatever becomes of its labels."""
@@ -233,7 +236,12 @@ class Taxonomy:
     def _revive(self, category: Category) -> None:
         if category.number in self._unused:
             self._unused.remove(category.number)
-            self.revision += 1
+            self._touch(category.number)
+
+    def _touch(self, number: int) -> None:
+        """Those who mirror the taxonomy know a changed category by its being another object."""
+        self.categories[number] = self.categories[number]._replace()
+        self.revision += 1
 
     def _check_room(self, new: int) -> None:
         if len(self) + new > MAX_CATEGORIES:

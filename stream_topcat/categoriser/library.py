@@ -41,6 +41,7 @@ from stream_topcat.records import (
     check_label,
     rule_id,
 )
+from stream_topcat.taxonomy_changes import difference
 
 _BATCH = 2_048
 
@@ -183,8 +184,13 @@ class Model:
         self._do(TaxonomyChange(Operation.RETIRE, category))
 
     def load_taxonomy(self, entries: Iterable[str | Entry]) -> None:
-        """Add these categories or give them these paths. From then on a label for any other is refused."""
-        self._do(TaxonomyChange(Operation.LOAD, entries=_entries(entries)))
+        """Add these categories or give them these paths. From then on a label for any other is refused.
+
+        One that has been merged, split or retired stays so.
+        """
+        with self._lock:
+            for change in difference(self.taxonomy, _entries(entries)).changes():
+                self._do(change)
 
     # Rules
 

@@ -85,8 +85,8 @@ def train(feed: Feed, model_path: Path, split: str | None, taxonomy: Path | None
 @format_option
 def predict(feed: Feed, model_path: Path, split: str | None, output: Path, output_format: str | None) -> None:
     """Categorise a file of offers with a saved model, and write the answers in the same order."""
-    from stream_topcat.feeds.output import format_for, write_table
     from stream_topcat.categoriser import Model
+    from stream_topcat.feeds.output import format_for, write_table
 
     if output.exists() and any(path.exists() and output.samefile(path) for path in (feed.path, model_path)):
         raise TopcatError("--output names an input file, which it would replace")
@@ -119,9 +119,12 @@ def explain(model_path: Path, category: str | None, **fields: Any) -> None:
 
 def _explained(model: Model, explanation: Explanation) -> Iterator[str]:
     answer = explanation.answer
-    yield f"{answer.confidence:6.1%}  {answer.path or 'no category'}"
+    yield f"{answer.confidence:6.1%}  {answer.path or (answer.verdict if answer.label_id else 'no category')}"
     yield from (f"{other.probability:6.1%}  {other.path}" for other in answer.alternatives)
     yield from ("", f"Status: {answer.status}" + (f" ({answer.reason})" if answer.reason else ""))
+    yield f"{explanation.why}."
+    if explanation.rule:
+        yield f"Rule: {explanation.rule.id}"
     if answer.ancestor:
         yield f"Sure of: {answer.ancestor}"
     if explanation.category:

@@ -33,9 +33,9 @@ def _use_model() -> None:
 
 
 def _use_stream() -> None:
-    from stream_topcat.stream.replica.warmup import warm_up
+    from stream_topcat.stream.replica.warmup import warm_up_answers
 
-    warm_up()
+    warm_up_answers()
 
 
 def compile_kernels() -> None:

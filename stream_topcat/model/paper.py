@@ -72,7 +72,11 @@ class PaperFormula:
         )
         options = np.array([(self.alpha, False, counted)], OPTIONS)
         return Formula(
-            options, lambda *given: _teach(used, *given[:-1]), partial(_score, used), plain_prices=True
+            options,
+            lambda *given: _teach(used, *given[:-1]),
+            partial(_score, used),
+            plain_prices=True,
+            follows_moves=False,
         )
 
 

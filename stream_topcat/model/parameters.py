@@ -198,7 +198,7 @@ LEAST_BAR = 0.5
 HELD_SHARE, LEAST_STRANGE_SHARE, MOST_STRANGE_SHARE = 0.045, 0.01, 0.1
 """The floor and strangeness together hold back the first share of ordinary traffic. Strangeness takes between
 the other two shares of what would be `auto`."""
-LEAST_STRANGENESS, MOST_STRANGENESS = -100.0, 100.0
+LEAST_STRANGENESS, MOST_STRANGENESS = 50.0, 100.0
 """An offer below the first is ordinary however easy the others are, and one above the second never is."""
 PROBATION_ERRORS, PROBATION_HELD_SHARE = 0.6, 0.06
 """Until new stores' own answers are known, their bar allows this share of the errors, and holds back more."""
@@ -214,6 +214,8 @@ WAY_BACK_ODDS = 5.0
 """The log-odds never pass this, so 30 right audits in a row always end a refutation at a target of 0.95."""
 EXCUSING_AUDITS = 20
 """So many good answers outside the refuted categories show that those, and not the store, are at fault."""
+LEAST_ERRORS = 4
+"""Fewer mistakes than this are bad luck, and raise no bar."""
 SHORT_ERRORS, SHAPE_AUDITS, POOL_AUDITS = 1.3, 100, 400
 """Audits this many standard errors short raise the bar. The sample's shape counts as so many audits, and the
 latest so many are read."""

@@ -76,6 +76,7 @@ class TopCat:
         Each divider is fitted again only if it must be.
         """
         self.trainer.catch_up()
+        self.tree.mirror()
         tree, cached, self._fitted = self.tree, self._fitted, {}
         if len(self._flow.family_nodes) != len(tree.families):
             self._flow = Flow.of(tree.families)
@@ -122,7 +123,7 @@ class TopCat:
             wanted,
             lists,
         )
-        if len(self.moves):
+        if len(self.moves) and trainer.formula.follows_moves:
             apply_moves(self.moves, trainer.extractor, offers, wanted, lists)
         if not (self.unannounced or len(self._nodes)):
             return

@@ -17,12 +17,13 @@ class CategoryTree:
     def __init__(self, trainer: Trainer, taxonomy: Taxonomy, families: list[Family]) -> None:
         self.taxonomy, self.families = taxonomy, families
         self.lineages = np.zeros((0, MAX_DEPTH + 1), np.int32)
-        """A number for each start of the category's path, then -1. All -1 if it is not live."""
+        """A number for each start of the category's path, then -1. All -1 if it is not in use."""
         self.successors = np.zeros(0, np.int64)
         """The category that it is now, after merges."""
         self.names: list[str] = []
         self._trainer, self._book = trainer, trainer.book
         self._mirrored: list[Category] = []
+        self._live = np.zeros(0, np.bool_)
         self._nodes: dict[str, int] = {}
         self._revision = -1
         self.mirror()
@@ -56,6 +57,7 @@ class CategoryTree:
         self._mirrored, self._revision = list(categories), self.taxonomy.revision
         self._trainer.widen(len(categories))
         self.lineages = np.pad(self.lineages, [(0, len(categories) - known), (0, 0)])
+        self._live = np.pad(self._live, (0, len(categories) - known))
         self.names += [""] * (len(categories) - known)
         self.successors = np.append(self.successors, np.arange(known, len(categories)))
         for category in changed:
@@ -68,7 +70,7 @@ class CategoryTree:
     def close_ended(self) -> None:
         """Let only live categories be candidates, and those whose counts a family still needs."""
         is_open = self._trainer.counts.columns["open"]
-        is_open[: len(self.names)] = self.lineages[:, 0] >= 0
+        is_open[: len(self.names)] = self._live
         is_open[[family.source for family in self.families]] = True
 
     def label_counts(self) -> Integers:
@@ -83,7 +85,8 @@ class CategoryTree:
             starts = (SEPARATOR.join(parts[:depth]) for depth in range(len(parts) + 1))
             nodes = [self._nodes.setdefault(start, len(self._nodes)) for start in starts]
             self.lineages[category.number] = -1
-            if category.state is State.LIVE:
+            self._live[category.number] = category.state is State.LIVE
+            if self.taxonomy.in_use(category):
                 self.lineages[category.number, : len(parts)] = nodes[1:]
             self.names[category.number] = leaf_name(category.path)
             parents.append(nodes[-2])

@@ -24,7 +24,7 @@ def test_case_width_and_accents_fold(model, written, plain):
     model.learn([Offer(plain)], ["Folded"])
     variants = [written, unicodedata.normalize("NFD", written), f"  {written}\t"]
     assert normal_title(written) == plain
-    assert model.predict(map(Offer, variants)) == model.predict([Offer(plain)]) * 3
+    assert model.guess(map(Offer, variants)) == model.guess([Offer(plain)]) * 3
 
 
 @pytest.mark.parametrize("titles", [("ข้าว", "ขาว"), ("कल", "काल"), ("パン", "バン"), ("かき", "かぎ")])

@@ -51,7 +51,7 @@ def folded(log, **options):
 
 
 def features(model, offer):
-    return model._memory.features(OfferColumns.of([offer]))[1].tolist()
+    return model.categoriser.model.trainer.features(OfferColumns.of([offer]))[1].tolist()
 
 
 @seeded

@@ -184,5 +184,5 @@ def test_published_predictions_give_back_the_states_and_rubbish_is_left_out(answ
     (restored, restored_states), (deleted, _) = read_published(rubbish + records, CODEC)
     states = states.copy()
     states["clocks"] = found.clocks
-    assert restored_states.tolist() == states.tolist()
+    assert restored_states.tobytes() == states.tobytes()
     assert (list(restored.bodies), deleted.size) == (list(found.bodies), 0)

@@ -106,7 +106,11 @@ def tightened(bar: Bar, shape: Checks, audits: Checks, allowed: float) -> Bar:
     """
     audits, shape = audits[bar.passes(audits)], shape[bar.passes(shape)]
     errors = ~audits["right"]
-    if not len(shape) or spare(allowed, len(audits), errors.sum()) > -p.SHORT_ERRORS:
+    if (
+        not len(shape)
+        or errors.sum() < p.LEAST_ERRORS
+        or spare(allowed, len(audits), errors.sum()) > -p.SHORT_ERRORS
+    ):
         return bar
     answers = np.arange(1, len(shape) + 1)
     rates = ((~shape["right"]).cumsum() + 1) / (answers + 1)

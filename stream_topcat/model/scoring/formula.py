@@ -20,6 +20,7 @@ class Formula(NamedTuple):
     score: Callable[..., None]
     """Called as `shortlists.score` is."""
     plain_prices: bool = False
+    follows_moves: bool = True
 
 
 COMBINER = Formula(every_table(), teaching.teach, shortlists.score)

@@ -14,8 +14,12 @@ from stream_topcat.stream.wire.schemas import RecordType, own
 
 def warm_up() -> None:
     """Needs no broker. Done before joining the group, it keeps the compiler from stalling a batch."""
+    Model().learn([Offer("a title")], ["a category"])
+    warm_up_answers()
+
+
+def warm_up_answers() -> None:
     model, offer, prefix = Model(), Offer("a title", store="shop", offer_id="1"), b"\0"
-    model.learn([offer._replace(title="another title")], ["a category"])
     offers = parse([prefix + own(RecordType.OFFER).write(offer._asdict())], [prefix])
     states, _, answers = Classifier(model.categoriser, 0).propose(offers, np.zeros(1, OFFER_STATE), 0, 0)
     read_states(
