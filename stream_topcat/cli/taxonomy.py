@@ -3,6 +3,7 @@
 import functools
 import json
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,12 +25,20 @@ from stream_topcat.cli.streaming import (
 from stream_topcat.clock import now
 from stream_topcat.records import Entry, Label, Operation, TaxonomyChange
 from stream_topcat.taxonomy import Taxonomy
-from stream_topcat.taxonomy_changes import Effect, Names, apply_with_effects, difference, unambiguous
+from stream_topcat.taxonomy_changes import (
+    Difference,
+    Effect,
+    Names,
+    apply_with_effects,
+    difference,
+    unambiguous,
+)
 
 if TYPE_CHECKING:
     from stream_topcat.settings import Settings
     from stream_topcat.stream.learner import Learner
 
+_EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _DRY_RUN = "Dry run: nothing was changed."
 
 
@@ -126,36 +135,88 @@ def retire(category: str) -> TaxonomyChange:
 
 
 @taxonomy.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=_EXISTING_FILE)
 @click.option("--retire-missing", is_flag=True, help="Retire the categories that the file does not list.")
+@click.option("--revive", is_flag=True, help="Bring back the file's categories that were split or retired.")
+@click.option(
+    "--propose",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Change nothing, and write a CSV file with a successor for each category that FILE lacks.",
+)
+@click.option("--matches", type=_EXISTING_FILE, help="Apply such a file too. Labels and decisions follow.")
 @click.option("--encoding", help="The text encoding, such as cp1250.  [default: detected]")
 @by_option
 @dry_run_option
 @with_cluster
 def apply(
-    settings: Settings, file: Path, retire_missing: bool, encoding: str | None, by: str, dry_run: bool
+    settings: Settings,
+    file: Path,
+    retire_missing: bool,
+    revive: bool,
+    propose: Path | None,
+    matches: Path | None,
+    encoding: str | None,
+    by: str,
+    dry_run: bool,
 ) -> None:
-    """Load Google's or Shopify's taxonomy file, or a list of paths.
+    """Load Google's or Shopify's taxonomy file, or a list of paths, or move to a new release of one.
 
     From then on, a label for an unknown category is refused.
     """
+    from stream_topcat import taxonomy_release as release
+    from stream_topcat.feeds.matches import read_matches
     from stream_topcat.feeds.taxonomies import read_taxonomy
 
+    if propose and matches:
+        raise click.UsageError("give --propose first, and --matches when you have checked its file")
+    if propose and propose.exists():
+        raise click.ClickException(f"{propose} exists already and may have been edited; name another file")
     entries = read_taxonomy(file, encoding)
     with caught_up_learner(settings) as learner:
-        differences = difference(learner.model.taxonomy, entries)
-        changes = differences.changes(retire_missing)
-        _after(learner.model.taxonomy, changes)  # a refusal comes before anything is written
-        if dry_run:
-            for line in differences.lines():
-                say(line)
-        else:
+        tree = learner.model.taxonomy
+        differences = difference(tree, entries, revive)
+        if propose:
+            _propose(settings, learner, differences, propose)
+            return
+        chosen = read_matches(matches, tree, differences) if matches else []
+        changes = release.changes(tree, differences, chosen, retire_missing)
+        after = _after(tree, changes)  # a refusal comes before anything is written
+        lines, left = release.described(differences, chosen), len(differences.missing) - len(chosen)
+        if not dry_run:
             _submit(settings, learner, changes, by)
+    for line in lines if dry_run else ():
+        say(line)
     click.echo(f"{differences.summary()}.")
-    if differences.missing:
-        fate = "are retired" if retire_missing else "stay; --retire-missing retires them"
-        click.echo(f"Those not in the file {fate}.")
+    if matches:
+        matched, retired = sum(bool(m.new) for m in chosen), sum(m.retire for m in chosen)
+        click.echo(f"Of those not in the file, {matched:,} go to their matches and {retired:,} are retired.")
+    if left and retire_missing:
+        click.echo(f"{'The others' if matches else 'Those not in the file'} are retired.")
+    elif left:
+        click.echo(
+            f"{'The others' if matches else 'Those not in the file'} stay. "
+            "--propose matches.csv finds their successors, and --retire-missing retires them."
+        )
+    click.echo(f"Live categories afterwards: {len(after):,}.")
     click.echo(_DRY_RUN if dry_run else "Done.")
+
+
+def _propose(settings: Settings, learner: Learner, differences: Difference, file: Path) -> None:
+    from stream_topcat import taxonomy_release as release
+    from stream_topcat.feeds.matches import write_matches
+    from stream_topcat.stream.admin.archive import logged_events
+
+    tree, counts = learner.model.taxonomy, learner.model.label_counts()
+    labels = (event for event in logged_events(settings, lambda *_: None) if isinstance(event, Label))
+    titles = release.sample_titles(tree, labels if differences.missing else ())
+    proposed = release.propose(
+        tree, differences, {id_: some for id_, some in titles.items() if counts.get(id_)}
+    )
+    write_matches(file, proposed, counts)
+    click.echo(f"{differences.summary()}.")
+    for why, count in Counter(match.why for match in proposed).most_common():
+        click.echo(f"{count:>9,}  {why}")
+    say(f"Nothing was changed. Check {file}, then apply the taxonomy with --matches {file}.")
 
 
 @taxonomy.command()

@@ -27,8 +27,7 @@ class Ids:
         self._spills = [array("q") for _ in range(_BUCKETS)]
         self._file: IO[bytes] | None = None
 
-    def add(self, store: str, offer_id: str, line: int) -> None:
-        key = hash((store, offer_id))
+    def add(self, key: int, line: int) -> None:
         bucket = self._buckets[key % _BUCKETS]
         bucket.append(key)
         bucket.append(line)

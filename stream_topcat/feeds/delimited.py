@@ -3,7 +3,7 @@
 import csv
 import itertools
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from stream_topcat.errors import TopcatError
@@ -14,7 +14,7 @@ from stream_topcat.feeds.input_file import (
     InputFile,
     Record,
     Reject,
-    bounded_lines,
+    line_blocks,
 )
 from stream_topcat.feeds.layout import Columns
 
@@ -26,16 +26,15 @@ def read_delimited(input_file: InputFile, columns: Columns, reject: Reject) -> I
     """The first record is the header itself, with no values."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
     with input_file.text() as file:
-        lines = bounded_lines(file)
-        head = []
-        for line in itertools.islice(lines, HEADER_WITHIN):
-            head.append(line)
-            if len(line) > MAX_RECORD_CHARS:
+        blocks, head = line_blocks(file), list[str]()
+        for block in blocks:
+            head += block
+            if len(head) >= HEADER_WITHIN or sum(map(len, head)) > MAX_RECORD_CHARS:
                 break
-        number, header, dialect = _find_header(head, columns)
+        number, header, dialect = _find_header(head[:HEADER_WITHIN], columns)
         input_file.format = "TSV" if dialect["delimiter"] == "\t" else "CSV"
         yield number, header, []
-        rows = _Rows(itertools.chain(head[number:], lines), number, header, dialect, reject)
+        rows = _Rows(itertools.chain([head[number:]], blocks), number, header, dialect, reject)
         yield from rows
         input_file.cut_short = rows.cut_short
 
@@ -63,13 +62,14 @@ class _Rows:
 
     def __init__(
         self,
-        lines: Iterator[str],
+        blocks: Iterator[list[str]],
         above: int,
         header: tuple[str, ...],
         dialect: dict[str, Any],
         reject: Reject,
     ) -> None:
-        self._lines, self._number, self._width = lines, above + 1, len(header)
+        self._blocks, self._number, self._width = blocks, above + 1, len(header)
+        self._lines = itertools.chain.from_iterable(blocks)
         self._header = header
         self.cut_short = False
         self._dialect, self._reject = dialect, reject
@@ -78,6 +78,28 @@ class _Rows:
         self._reread = 0
 
     def __iter__(self) -> Iterator[Record]:
+        return itertools.chain.from_iterable(self._stretches())
+
+    def _stretches(self) -> Iterator[Iterable[Record]]:
+        """Whole blocks for as long as each line is one sound row, and from then on row by row."""
+        for lines in self._blocks:
+            if (rows := self._row_for_each(lines)) is None:
+                self._again.extend(lines)
+                yield self._one_by_one()
+                return
+            yield zip(itertools.count(self._number), itertools.repeat(self._header), rows, strict=False)
+            self._number += len(rows)
+
+    def _row_for_each(self, lines: list[str]) -> list[list[str]] | None:
+        if lines and (lines[-1][-1] not in "\r\n" or len(lines[-1]) > MAX_RECORD_CHARS):
+            return None
+        try:
+            rows = list(csv.reader(lines, strict=True, **self._dialect))
+        except csv.Error:
+            return None
+        return rows if len(rows) == len(lines) else None
+
+    def _one_by_one(self) -> Iterator[Record]:
         held, header, width = self._held, self._header, self._width
         while True:
             try:

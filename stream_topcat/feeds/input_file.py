@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,7 @@ HEADER_WITHIN = 30
 """The header is among the first so many rows."""
 ENCODING_WITHIN = 10_000_000
 """So many bytes show the encoding."""
+_BLOCK_CHARS = 1 << 15
 TOO_LONG = f"the record is longer than the limit of {MAX_RECORD_CHARS:,} characters"
 TOO_DEEP = f"the record is nested deeper than the limit of {MAX_NESTING} levels"
 
@@ -88,12 +90,22 @@ def damage_named() -> Iterator[None]:
 
 
 def bounded_lines(file: IO[str]) -> Iterator[str]:
-    """A line past the limit is cut just beyond it, and the rest is dropped."""
-    readline, most = file.readline, MAX_RECORD_CHARS + 1
-    while line := readline(most):
-        yield line
+    return itertools.chain.from_iterable(line_blocks(file))
+
+
+def line_blocks(file: IO[str]) -> Iterator[list[str]]:
+    """Whole lines, many at a time. A line past the limit is cut just beyond it, and the rest is dropped."""
+    most = MAX_RECORD_CHARS + 1
+    while block := file.read(_BLOCK_CHARS):
+        rest = file.readline(most)
+        lines = io.StringIO(block, newline="").readlines()
+        if lines[-1][-1] not in "\r\n" or (lines[-1][-1], rest) == ("\r", "\n"):
+            lines[-1] += rest
+        elif rest:
+            lines.append(rest)
+        yield lines
         skipped = 0
-        while len(line) == most and line[-1] not in "\r\n":
+        while len(rest) == most and rest[-1] not in "\r\n":
             if (skipped := skipped + most) > MAX_SKIPPED_CHARS:
                 raise TopcatError(f"a line is longer than the limit of {MAX_SKIPPED_CHARS:,} characters")
-            line = readline(most)
+            rest = file.readline(most)

@@ -28,12 +28,13 @@ class Prices:
     ) -> None:
         self._decimal, self._neighbours = decimal, neighbours
         self._now = datetime.fromtimestamp(now / 1000, UTC)
-        self._of_text = functools.lru_cache(maxsize=1 << 14)(self._parse)
+        self.of_text = functools.lru_cache(maxsize=1 << 14)(self._parse)
+        """As `of_cell`, for a short text."""
 
     def of_cell(self, cell: Any, currency: str) -> Price | None:
         """None for an empty cell. Raises `Unreadable`."""
         if isinstance(cell, str) and len(cell) <= MAX_PRICE_CHARS:
-            return self._of_text(cell, currency)
+            return self.of_text(cell, currency)
         if not is_number(cell):
             return self._parse(text_of(cell), currency)
         if isinstance(cell, float) and math.isnan(cell):

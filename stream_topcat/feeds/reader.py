@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ from stream_topcat.feeds.values import host_of, is_yes, text_of, unescaped
 from stream_topcat.records import MAX_FIELD_CHARS, Offer, check_offer
 
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
+_SURELY_WITHIN_LIMITS = MAX_FIELD_CHARS // 2
 _new = tuple.__new__  # a named tuple's own constructor takes twice as long
 
 
@@ -111,20 +112,19 @@ class Feed:
         try:
             with contextlib.ExitStack() as stack:
                 table = self._open(columns, keyed)
-                maker, ids = _RowMaker(self, table, columns.labelled, keyed, stack), Ids(stack)
+                maker = _RowMaker(self, table, columns.labelled, keyed, stack)
+                make_row = maker.row
                 for line, layout, cells in table:
+                    count = len(cells)
                     try:
-                        row = maker.row(line, layout, cells)
+                        row = make_row(line, layout, cells, count)
                     except Refused as error:
-                        self.reject(line, str(error), maker.key(layout, cells))
+                        self.reject(line, str(error), maker.key(layout, cells, count))
                         continue
                     if row:
                         tally.read += 1
-                        offer = row[0]
-                        if offer.offer_id and not offer.deleted:
-                            ids.add(offer.store, offer.offer_id, line)
                         yield row
-                tally.clashes, tally.extra_rows = ids.clashes(), table.extra_rows
+                tally.clashes, tally.extra_rows = maker.ids.clashes(), table.extra_rows
                 tally.complete = not self.input_file.cut_short
         except TopcatError as error:
             raise TopcatError(f"{self.path.name}: {error}") from error
@@ -152,15 +152,24 @@ class _RowMaker:
         self, feed: Feed, table: Table, labelled: bool, keyed: bool, stack: contextlib.ExitStack
     ) -> None:
         self._tally, self._store, self._labelled, self._keyed = feed.tally, feed.store, labelled, keyed
+        self.ids = Ids(stack)
         self._prices = Prices(feed.decimal, lambda: table.sample.prices, clock.now())
         self._label = Categories(table.layout.label_notation, lambda: table.sample.labels).label
         self._path = Categories(table.layout.store_notation, lambda: table.sample.store_categories).path
         self._parents = Parents(table, stack) if table.layout.places.get("parent") else None
 
-    def row(self, line: int, layout: Layout, cells: list[Any]) -> Row | None:
-        """None for a blank row, and for the header again."""
-        overflows = len(cells) > layout.width and any(map(str.strip, cells[layout.width :]))
-        texts, sound = _texts(layout.pick(cells))
+    def row(self, line: int, layout: Layout, cells: list[Any], count: int) -> Row | None:
+        """None for a blank row, and for the header again. `count` is how many cells the file gave."""
+        texts, sound = layout.pick(cells), False
+        try:  # One look at all the values clears most rows of any need for tidying.
+            whole = "~".join(texts)
+            if whole.isprintable() and (whole.isascii() or is_normalized("NFC", whole)):
+                spaced = " ~" in whole or "~ " in whole or whole[0] == " " or whole[-1] == " "
+                sound = not spaced and len(whole) <= _SURELY_WITHIN_LIMITS
+        except TypeError:
+            pass
+        if not sound:
+            texts = _tidied(texts)
         if self._parents:
             self._parents.fill(texts := list(texts), layout, cells)
             sound = False
@@ -172,14 +181,16 @@ class _RowMaker:
         try:
             if sale != "" or layout.discounts:
                 read = self._prices.of_sale(price, sale, currency, layout, cells)
+            elif sound:
+                read = self._prices.of_text(price, currency) if price else None
             else:
-                read = self._prices.of_cell(price, currency) if price != "" else None
+                read = self._prices.of_cell(price, currency)
         except Unreadable as error:
             read = None
             self._tally.unreadable_prices += 1
             self._tally.first_unreadable = self._tally.first_unreadable or (line, str(error)[:40])
-        if overflows and not (layout.ends_unread and (read or not layout.places["price"])):
-            raise Refused("there are more values than columns; quote a value that holds the separator")
+        if count > layout.width and any(map(str.strip, cells[layout.width :])):
+            _check_overflow(layout, priced=read is not None)
         amount, symbol = read or (None, "")
         title = unescaped(written) if "&" in written else written
         brand = unescaped(brand) if "&" in brand else brand
@@ -187,7 +198,8 @@ class _RowMaker:
         shelf = shelf and self._path(shelf)
         gone = False
         if self._keyed:
-            _check_key(store, offer_id, layout)
+            if not store or "+" in offer_id:
+                _check_key(store, offer_id, layout)
             gone = bool(deleted) and is_yes(deleted)
             offer_id = offer_id or _made_id(written, url)
         offer = _new(
@@ -196,16 +208,18 @@ class _RowMaker:
         if not (title and sound):
             check_offer(offer)
         label = self._label(category) if self._labelled else category
+        if offer_id and not gone:
+            self.ids.add(hash((store, offer_id)), line)
         return _new(Row, (offer, label, split.lower(), line, category))
 
-    def key(self, layout: Layout, cells: list[Any]) -> tuple[str, str] | None:
+    def key(self, layout: Layout, cells: list[Any], count: int) -> tuple[str, str] | None:
         """The store and id of a bad row."""
         sources = [
             *layout.places["id"],
             *(layout.places["store"] or (() if self._store else layout.places["url"])),
         ]
-        if any(map(str.strip, cells[layout.width : -1])) and sources != [0]:
-            return None  # a stray separator has moved all but the first value
+        if count < layout.width or (any(map(str.strip, cells[layout.width :])) and sources != [0]):
+            return None  # a piece of a row, or a stray separator has moved all but the first value
         try:
             values = layout.pick(cells)
             offer_id, store = text_of(values[FIELDS["id"]]), text_of(values[FIELDS["store"]])
@@ -216,23 +230,21 @@ class _RowMaker:
         return (store, offer_id) if offer_id and max(len(store), len(offer_id)) <= MAX_FIELD_CHARS else None
 
 
-def _texts(values: Sequence[Any]) -> tuple[Iterable[Any], bool]:
-    """The values as text, prices apart, and whether they are within the limits. One look clears most."""
-    try:
-        whole = "".join(values)
-    except TypeError:
-        pass
-    else:
-        if whole.isprintable() and (whole.isascii() or is_normalized("NFC", whole)):
-            return map(str.strip, values), len(whole) <= MAX_FIELD_CHARS // 2
-    *texts, price, sale = values
-    return [*map(text_of, texts), price, sale], False
+def _tidied(values: Sequence[Any]) -> list[Any]:
+    """The values as text, but for the two prices, which may be numbers."""
+    return ["" if value == "" else text_of(value) for value in values[:-2]] + [*values[-2:]]
+
+
+def _check_overflow(layout: Layout, priced: bool) -> None:
+    """Separators in a description at the row's end do no harm, and a readable price shows no others."""
+    if not (layout.ends_unread and (priced or not layout.places["price"])):
+        raise Refused("there are more values than columns; quote a value that holds the separator")
 
 
 def _check_key(store: str, offer_id: str, layout: Layout) -> None:
     if not store and not layout.places["store"] and layout.places["id"]:
         raise Refused("neither a column nor a link names the store; give --store")
-    if "+" in offer_id and _ROUNDED_ID.fullmatch(offer_id):
+    if _ROUNDED_ID.fullmatch(offer_id):
         raise Refused(f"a spreadsheet has rounded the id to {offer_id}; save that column as text")
 
 
