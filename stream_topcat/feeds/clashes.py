@@ -2,8 +2,9 @@
 
 import contextlib
 import heapq
+import itertools
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO, NamedTuple
 
 _BUCKETS = 256
@@ -27,12 +28,15 @@ class Ids:
         self._spills = [array("q") for _ in range(_BUCKETS)]
         self._file: IO[bytes] | None = None
 
-    def add(self, key: int, line: int) -> None:
-        bucket = self._buckets[key % _BUCKETS]
-        bucket.append(key)
-        bucket.append(line)
-        if len(bucket) == _SPILL_AT:
-            self._spill(key % _BUCKETS)
+    def add(self, stores: Sequence[str], ids: Sequence[str], lines: Sequence[int]) -> None:
+        """An empty id is none."""
+        buckets, keys = self._buckets, map(hash, zip(stores, ids, strict=True))
+        for key, line in itertools.compress(zip(keys, lines, strict=True), ids):
+            bucket = buckets[key % _BUCKETS]
+            bucket.append(key)
+            bucket.append(line)
+            if len(bucket) == _SPILL_AT:
+                self._spill(key % _BUCKETS)
 
     def clashes(self) -> Clashes:
         count, first = 0, list[tuple[int, int]]()

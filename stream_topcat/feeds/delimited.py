@@ -69,24 +69,24 @@ class _Rows:
         reject: Reject,
     ) -> None:
         self._blocks, self._number, self._width = blocks, above + 1, len(header)
-        self._lines = itertools.chain.from_iterable(blocks)
         self._header = header
         self.cut_short = False
         self._dialect, self._reject = dialect, reject
         self._held: list[str] = []
         self._again: deque[str] = deque()
+        """The lines of a block that are still to be read one by one."""
         self._reread = 0
 
     def __iter__(self) -> Iterator[Record]:
         return itertools.chain.from_iterable(self._stretches())
 
     def _stretches(self) -> Iterator[Iterable[Record]]:
-        """Whole blocks for as long as each line is one sound row, and from then on row by row."""
+        """A whole block at once if each of its lines is one sound row, else row by row."""
         for lines in self._blocks:
             if (rows := self._row_for_each(lines)) is None:
                 self._again.extend(lines)
                 yield self._one_by_one()
-                return
+                continue
             yield zip(itertools.count(self._number), itertools.repeat(self._header), rows, strict=False)
             self._number += len(rows)
 
@@ -100,8 +100,9 @@ class _Rows:
         return rows if len(rows) == len(lines) else None
 
     def _one_by_one(self) -> Iterator[Record]:
+        """Until a row ends where a block does."""
         held, header, width = self._held, self._header, self._width
-        while True:
+        while self._again:
             try:
                 for cells in csv.reader(self._feed(), strict=True, **self._dialect):
                     if len(held) > 1 and self._holds_whole_rows():
@@ -119,7 +120,12 @@ class _Rows:
 
     def _feed(self) -> Iterator[str]:
         again, held, size = self._again, self._held, 0
-        for line in itertools.chain((again.popleft() for _ in range(len(again))), self._lines):
+        while again or held:
+            if not again:
+                again.extend(next(self._blocks, ()))
+            if not again:
+                return
+            line = again.popleft()
             size = size + len(line) if held else len(line)
             held.append(line)
             if size > MAX_RECORD_CHARS:

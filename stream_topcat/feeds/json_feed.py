@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import IO, Any
@@ -26,6 +27,9 @@ from stream_topcat.feeds.layout import Columns
 type Place = tuple[str, ...]
 """The keys that lead to a list."""
 
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_WHOLE_STRINGS = re.compile(rf'\A(?:[^"]++|{_STRING})*+')
+_STRING_OR_NAN = re.compile(rf"({_STRING})|NaN|-?Infinity")
 _LISTS = {"products", "items", "offers"}
 _LOOK_WITHIN = 100_000
 """The list of offers starts within so many elements of other lists."""
@@ -111,6 +115,7 @@ class Elements:
         self._pending = 0
         """The characters read since the last element."""
         self._count = 0
+        self._unfinished = ""
         self.places: set[Place] = set()
         """Of the first lists, empty ones too."""
 
@@ -137,11 +142,21 @@ class Elements:
             raise self._fault(f"the JSON is broken or cut short ({detail})") from None
 
     def read(self, size: int) -> bytes:
-        """For the parser, which cannot be told to stop at a limit."""
-        if self._pending > MAX_RECORD_CHARS:
-            raise self._fault(TOO_LONG)
-        text = self._file.read(size)
-        self._pending += len(text)
+        """For the parser, which stops at no limit, and does not know the `NaN` that Python writes."""
+        text = ""
+        while size and not text:
+            if self._pending > MAX_RECORD_CHARS:
+                raise self._fault(TOO_LONG)
+            more = self._file.read(max(size, len(self._unfinished)))
+            self._pending += len(more)
+            text = self._unfinished + more
+            if not more:
+                self._unfinished = ""
+                break
+            end = len(_WHOLE_STRINGS.findall(text)[0].rstrip("NaInfity-"))
+            text, self._unfinished = text[:end], text[end:]
+        if "NaN" in text or "Infinity" in text:
+            text = _STRING_OR_NAN.sub(lambda match: match[1] or "null", text)
         return text.encode(errors="surrogateescape")
 
     def _list(self, events: Iterator[tuple[str, Any]], depth: int) -> Iterator[Any]:

@@ -28,8 +28,8 @@ KNOWN_NAMES = {
     "price": "price; variant price; regular price; price.value; price.amount; variants.price",
     "sale_price": "sale price; special price; sale_price.value; sale_price.amount",
 }
-"""Each field's common names, best first. `Layout.pick` gives the fields in this order."""
-FIELDS = {field: place for place, field in enumerate(KNOWN_NAMES)}
+"""Each field's common names, best first."""
+FIELDS = tuple(KNOWN_NAMES)
 _COMMON_ROLES = {"sale_period": "sale_price_effective_date"}
 """Roles are columns that bear on a field without being one. Platforms name the others."""
 _FIRST_FILLED = ("id", "price", "store_category")
@@ -152,36 +152,28 @@ class Layout:
         self.ends_unread = not any(self.width - 1 in found for found in places.values())
         self.discounts = any(places.get(role) for role in _DISCOUNTS)
         self.label_notation, self.store_notation = map(self._notation, ("category", "store_category"))
-        self._best = operator.itemgetter(*(places[field][0] if places[field] else -1 for field in FIELDS))
-        several = [field for field in FIELDS if len(places[field]) > 1]
-        self.levelled = [f for f in several if f == "category" or f in columns.chosen]
-        self._others = [
-            (FIELDS[f], place) for f in several if f not in self.levelled for place in places[f][1:]
-        ]
+        self.levelled = [f for f in FIELDS if len(places[f]) > 1 and (f == "category" or f in columns.chosen)]
+        self._fields = [(field, places[field]) for field in FIELDS if places[field]]
         titles = [plain_name(header[place]) for place in places["title"]]
         self._structured = "structuredtitle" in titles
         self._title_parts = places.get("title_parts", []) if titles == ["model"] else []
-        self._direct = not (several or self._structured or self._title_parts)
 
-    def pick(self, cells: list[Any]) -> Sequence[Any]:
-        """Pads `cells`. A field with no column is empty."""
-        if len(cells) < self.width:
-            cells += [""] * (self.width - len(cells))
-        cells.append("")
-        if self._direct:
-            return self._best(cells)
-        values = list(self._best(cells))
-        for field, place in self._others:
-            if values[field] is None or not str(values[field]).strip():
-                values[field] = cells[place]
-        for name in self.levelled:
-            values[FIELDS[name]] = _path([_text(cells[place]) for place in self.places[name]])
-        if self._structured and (title := _TITLE_SOURCE.fullmatch(_text(values[0]))):
-            values[0] = title[2] if title[1] is None else title[1].replace('""', '"')
+    def pick(self, rows: Sequence[list[Any]]) -> dict[str, list[Any]]:
+        """The values of each field that has a column."""
+        if min(map(len, rows)) < self.width:
+            rows = [cells + [""] * (self.width - len(cells)) for cells in rows]
+        picked = {}
+        for field, places in self._fields:
+            if len(places) == 1:
+                picked[field] = [cells[places[0]] for cells in rows]
+            else:
+                combine = _path if field in self.levelled else _first_filled
+                picked[field] = list(map(combine, map(operator.itemgetter(*places), rows)))
+        if self._structured:
+            picked["title"] = list(map(_unstructured, picked["title"]))
         if self._title_parts:
-            parts = [_text(cells[place]) for place in self._title_parts]
-            values[0] = " ".join([*(part for part in parts[:-1] if part not in parts[-1]), parts[-1]])
-        return values
+            picked["title"] = [_joined([cells[place] for place in self._title_parts]) for cells in rows]
+        return picked
 
     def role(self, name: str, cells: list[Any]) -> str:
         """The text of the column with this role, or nothing."""
@@ -219,9 +211,29 @@ def _text(cell: Any) -> str:
     return cell.strip() if isinstance(cell, str) else text_of(cell)
 
 
-def _path(levels: list[str]) -> str:
+def _first_filled(cells: Sequence[Any]) -> Any:
+    for cell in cells:
+        if cell is not None and cell == cell and str(cell).strip():  # NaN is unequal to itself
+            return cell
+    return ""
+
+
+def _unstructured(cell: Any) -> Any:
+    """Google's `default:"Blue mug"` as `Blue mug`."""
+    if not (title := _TITLE_SOURCE.fullmatch(_text(cell))):
+        return cell
+    return title[2] if title[1] is None else title[1].replace('""', '"')
+
+
+def _joined(cells: Sequence[Any]) -> str:
+    """A title from its parts, less those that the last repeats."""
+    *firsts, last = map(_text, cells)
+    return " ".join([*(part for part in firsts if part not in last), last])
+
+
+def _path(cells: Sequence[Any]) -> str:
     """A later column may hold the whole path down to its level."""
-    levels = [level for level in levels if not is_nothing(level)]
+    levels = [level for level in map(_text, cells) if not is_nothing(level)]
     if any(">" in level for level in levels[1:]):
         return max(levels, key=lambda level: level.count(">"))
     return SEPARATOR.join(levels)

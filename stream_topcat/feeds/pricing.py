@@ -10,13 +10,15 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from stream_topcat.feeds.layout import Layout
+from stream_topcat.feeds.table import Batch
 from stream_topcat.feeds.values import is_nothing, is_number, text_of, unescaped
 from stream_topcat.prices import MAX_PRICE_CHARS, Price, plain_price, take_apart
 
+_PLAIN_CELLS = re.compile(r"(?:(?:[0-9]{1,15}+(?:\.[0-9][0-9]?+)?+)?+;)*+")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b.*")
 
 
-class Unreadable(Exception):
+class _Unreadable(Exception):
     """Holds the text that gives no sure price."""
 
 
@@ -28,29 +30,62 @@ class Prices:
     ) -> None:
         self._decimal, self._neighbours = decimal, neighbours
         self._now = datetime.fromtimestamp(now / 1000, UTC)
-        self.of_text = functools.lru_cache(maxsize=1 << 14)(self._parse)
-        """As `of_cell`, for a short text."""
+        self._of_text = functools.lru_cache(maxsize=1 << 14)(self._parse)
 
-    def of_cell(self, cell: Any, currency: str) -> Price | None:
-        """None for an empty cell. Raises `Unreadable`."""
+    def read(
+        self, regular: list[Any], sale: list[Any], currencies: list[str], batch: Batch
+    ) -> tuple[list[float | None], list[str], list[tuple[int, str]]]:
+        """Each row's amount and currency, and the line and text of each price that cannot be read."""
+        layout, unreadable = batch.layout, list[tuple[int, str]]()
+        on_sale = layout.discounts or any(sale)
+        if not on_sale and (plain := self._plain(regular)):
+            return plain, currencies, unreadable
+        amounts, named = [], []
+        for line, cells, price, reduced, currency in zip(
+            batch.lines, batch.rows, regular, sale, currencies, strict=True
+        ):
+            try:
+                if reduced or layout.discounts:
+                    read = self._of_sale(price, reduced, currency, layout, cells)
+                else:
+                    read = self._of_cell(price, currency)
+            except _Unreadable as error:
+                read = None
+                unreadable.append((line, str(error)[:40]))
+            amounts.append(read.amount if read else None)
+            named.append(currency or (read.currency if read else ""))
+        return amounts, named, unreadable
+
+    def _plain(self, cells: list[Any]) -> list[float | None] | None:
+        """The amounts, if every cell is empty or as simple as `12.50`."""
+        try:
+            whole = ";".join(cells)
+        except TypeError:
+            return None
+        if self._decimal == "," or whole.count(";") >= len(cells) or not _PLAIN_CELLS.fullmatch(whole + ";"):
+            return None
+        return [float(cell) if cell else None for cell in cells]
+
+    def _of_cell(self, cell: Any, currency: str) -> Price | None:
+        """None for an empty cell. Raises `_Unreadable`."""
         if isinstance(cell, str) and len(cell) <= MAX_PRICE_CHARS:
-            return self.of_text(cell, currency)
+            return self._of_text(cell, currency)
         if not is_number(cell):
             return self._parse(text_of(cell), currency)
         if isinstance(cell, float) and math.isnan(cell):
             return None
         if not 0 <= cell <= sys.float_info.max:
-            raise Unreadable(str(cell))
+            raise _Unreadable(str(cell))
         return Price(float(cell))
 
-    def of_sale(
+    def _of_sale(
         self, regular: Any, sale: Any, currency: str, layout: Layout, cells: list[Any]
     ) -> Price | None:
-        """Of a row that may have a sale price or a discount. Raises `Unreadable`."""
-        reduced = None if is_nothing(text_of(sale)) else self.of_cell(sale, currency)
+        """Of a row that may have a sale price or a discount. Raises `_Unreadable`."""
+        reduced = None if is_nothing(text_of(sale)) else self._of_cell(sale, currency)
         try:
-            price = self.of_cell(regular, currency)
-        except Unreadable:
+            price = self._of_cell(regular, currency)
+        except _Unreadable:
             if not (reduced and reduced.amount and self._is_current(layout, cells)):
                 raise
             return reduced
@@ -66,9 +101,9 @@ class Prices:
         amount, percent = (layout.role(role, cells) for role in ("discount", "discount_percent"))
         if layout.role("discount_mode", cells).lower() == "percent":
             amount, percent = "", amount
-        if (off := self.of_cell(amount, "")) and off.amount:
+        if (off := self._of_cell(amount, "")) and off.amount:
             return price._replace(amount=round(price.amount - off.amount, 6))
-        if (off := self.of_cell(percent.removesuffix("%"), "")) and off.amount:
+        if (off := self._of_cell(percent.removesuffix("%"), "")) and off.amount:
             return price._replace(amount=round(price.amount * (1 - off.amount / 100), 2))
         return None
 
@@ -83,7 +118,7 @@ class Prices:
         if {False} in (begun, lasts):
             return False
         if begun != {True} or lasts != {True}:
-            raise Unreadable(f"sale {start} to {end}")
+            raise _Unreadable(f"sale {start} to {end}")
         return True
 
     def _parse(self, text: str, currency: str) -> Price | None:
@@ -97,7 +132,7 @@ class Prices:
                 mark = self._usual_mark(written.currency or currency, bare=not written.currency)
             if price := written.price(mark, currency):
                 return price
-        raise Unreadable(text)
+        raise _Unreadable(text)
 
     def _usual_mark(self, currency: str, bare: bool) -> str | None:
         """The mark that the other prices in this currency agree on. A bare number follows any."""

@@ -60,6 +60,22 @@ def test_apply_shows_the_difference_loads_the_file_and_then_has_nothing_to_do(cl
     assert events_in(settings) == written
 
 
+def test_labels_follow_the_matches_of_a_new_release(cli, settings, tree, file, tmp_path):
+    release, matches = file("1 - Pantry > Tea\n2 - Pantry > Juice\n", "tree.txt"), tmp_path / "matches.csv"
+    cli("taxonomy", "apply", release, "--propose", matches)
+    assert len(events_in(settings)) == 2
+    assert "exists already" in cli("taxonomy", "apply", release, "--propose", matches, check=False).output
+    text = matches.read_text("utf-8-sig")
+    assert "Drinks > Tea,Pantry > Tea,1,same name" in text
+    matches.write_text(text.replace("Drinks > Coffee,,", "Drinks > Coffee,1,"))
+    dry_run = cli("taxonomy", "apply", release, "--matches", matches, "--dry-run").stdout
+    assert "~ Drinks > Coffee  ->  Pantry > Tea" in dry_run
+    cli("taxonomy", "apply", release, "--matches", matches)
+    assert tree() == {"Pantry > Juice": ("2", 0), "Pantry > Tea": ("Drinks > Tea", 2)}
+    cli("taxonomy", "retire", "Pantry > Juice")
+    assert "= Pantry > Juice stays retired" in cli("taxonomy", "apply", release, "--dry-run").stdout
+
+
 def test_refused_lists_typos_and_unreadable_records_without_their_control_characters(
     cli, settings, tree, file
 ):

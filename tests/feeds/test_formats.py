@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from stream_topcat import Offer, TopcatError
-from stream_topcat.feeds import archives, documents, workbook
+from stream_topcat.feeds import archives, documents, input_file, workbook
 from stream_topcat.feeds.input_file import MAX_RECORD_CHARS
 from stream_topcat.feeds.reader import Feed
 from tests.feeds.files import saved, table, xls, xlsx, zipped
@@ -309,3 +309,21 @@ def test_a_feed_with_no_offers_is_empty_and_whole(read):
     for content in (RSS.format(""), "[]", '{"products": []}', "title\n"):
         result = read(content)
         assert (result.rows, result.tally.complete) == ([], True)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("block", [1, 7, 16, 64])
+def test_rows_and_lines_do_not_depend_on_where_a_block_ends(read, monkeypatch, ending, block):
+    group = '1,Mug,5\n2,"Two\nlines",5\n3,"Big cup,5\n4,,5\n5,Hat,5\n6,"a, b,5\n'
+    content = ("id,title,price\n" + "0,Pot,5\n" * 40 + group * 3).replace("\n", ending)
+    whole = read(content)
+    monkeypatch.setattr(input_file, "_BLOCK_CHARS", block)
+    parts = read(content)
+    assert (parts.rows, list(parts.rejected.items())) == (whole.rows, list(whole.rejected.items()))
+    assert len(whole.rows) == 52
+
+
+def test_nan_in_a_json_document_is_a_missing_value(read):
+    records = [{"title": f'NaN "{n}", Infinity \\', "price": float("nan")} for n in range(5_000)]
+    result = read(json.dumps(records))
+    assert (result.titles, set(result.prices)) == ([record["title"] for record in records], {None})
