@@ -43,10 +43,10 @@ class Cost(NamedTuple):
 class Supply:
     """Any number of offers, made by giving a pool of them distinct ids, in no order, over and over."""
 
-    def __init__(self, offers):
-        self.offers, codec = offers, Codec(Settings())
+    def __init__(self, offers, encode=None):
+        self.offers, encode = offers, encode or Codec(Settings()).encode
         marked = (offer._replace(offer_id=_ID.decode()) for offer in offers)
-        self._parts = [(offer_key(o.store, ""), *codec.encode(o).split(_ID, 1)) for o in marked]
+        self._parts = [(offer_key(o.store, ""), *encode(o).split(_ID, 1)) for o in marked]
 
     def record(self, number):
         key, head, tail = self._parts[number % len(self._parts)]
@@ -64,6 +64,8 @@ class Line:
         self.settings = Settings(bootstrap_servers=servers, **own | changes)
         ensure_topics(self.settings)
         self._cluster = Cluster(self.settings)
+        self.topic = self.settings.topics.offers
+        """Where offers are sent."""
         self.producer = clients.producer(self.settings)
 
     def launch(self, start):
@@ -112,7 +114,7 @@ class Line:
         self.wait(lambda: not self.metric("topcat_sweeping"), 0.5)
 
     def send(self, numbers):
-        topic = self.settings.topics.offers
+        topic = self.topic
         for key, value in map(self.supply.record, numbers):
             while True:
                 try:
@@ -129,13 +131,19 @@ class Line:
 
     def cost(self, numbers):
         """From the first offer sent until the last one's offset is committed."""
-        topic, cpu, started = self.settings.topics.offers, self._cpu_seconds(), time.monotonic()
+        cpu, started = self._cpu_seconds(), time.monotonic()
         self.send(numbers)
         self.producer.flush()
-        ends = sum(self._cluster.end_offsets(topic).values())
-        self.wait(lambda: sum(self._cluster.committed(self.settings.group, topic).values()) >= ends)
+        for topic in dict.fromkeys([self.topic, self.settings.topics.offers]):
+            self._await_commits(topic)
         spent = self._cpu_seconds() - cpu, time.monotonic() - started
         return Cost(*(seconds * 1e6 / len(numbers) for seconds in spent))
+
+    def _await_commits(self, topic):
+        ends = self._cluster.end_offsets(topic)
+        markers = len(ends) if self.settings.sources and topic not in self.settings.sources else 0
+        last = sum(ends.values()) - markers  # forwarded offers end in a transaction's marker
+        self.wait(lambda: sum(self._cluster.committed(self.settings.group, topic).values()) >= last)
 
     def memory_mb(self):
         return psutil.Process(self.children[0].pid).memory_info().rss / 2**20

@@ -10,11 +10,21 @@ from pathlib import Path
 
 import platformdirs
 
+from stream_topcat.local.jars import KAFKA_VERSION
 from stream_topcat.local.process import LOOPBACK, Child, free_port
 from stream_topcat.local.services import fetch
 from tests.support import wait_until
 
-_APICURIO = "2.3.1.Final"
+_APICURIO, _DEBEZIUM = "2.3.1.Final", "3.7.1.Final"
+_CONNECT = (
+    f"org.apache.kafka:connect-runtime:{KAFKA_VERSION}",
+    f"io.debezium:debezium-connector-postgres:{_DEBEZIUM}",
+    "org.slf4j:slf4j-simple:1.7.36",
+)
+_DEPENDENCY = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
+_POM = """<project><modelVersion>4.0.0</modelVersion>
+<groupId>test</groupId><artifactId>connect</artifactId><version>1</version>
+<dependencies>{}</dependencies></project>"""
 
 
 @contextmanager
@@ -75,3 +85,41 @@ def apicurio(folder):
         yield f"http://{LOOPBACK}:{port}/apis/ccompat/v6"
     finally:
         server.stop(0)
+
+
+@contextmanager
+def debezium(bootstrap_servers, database, connector, folder):
+    """Runs Kafka Connect with these properties of a connector, on the database that `postgres` gave."""
+
+    def fill(mvn, staged):
+        listed = "".join(_DEPENDENCY.format(*artifact.split(":")) for artifact in _CONNECT)
+        (staged / "pom.xml").write_text(_POM.format(listed))
+        mvn("dependency:copy-dependencies", "-DoutputDirectory=jars")
+
+    converter = "org.apache.kafka.connect.json.JsonConverter"
+    worker = {
+        "bootstrap.servers": bootstrap_servers,
+        "listeners": f"http://{LOOPBACK}:{free_port()}",
+        "key.converter": converter,
+        "value.converter": converter,
+        "offset.storage.file.filename": "offsets",
+        "plugin.discovery": "service_load",
+    }
+    access = {
+        "database.hostname": database["PGHOST"],
+        "database.port": database["PGPORT"],
+        "database.user": database["PGUSER"],
+        "database.dbname": database["PGDATABASE"],
+        "topic.creation.default.partitions": 1,
+        "topic.creation.default.replication.factor": 1,
+    }
+    for name, text, values in (("worker", "", worker), ("connector", connector, access)):
+        (folder / f"{name}.properties").write_text(text + "".join(f"{k}={v}\n" for k, v in values.items()))
+    jars = from_maven(f"debezium-{_DEBEZIUM}", fill) / "jars/*"
+    main = ["org.apache.kafka.connect.cli.ConnectStandalone", "worker.properties", "connector.properties"]
+    connect = Child(["java", "-Xmx512m", "-cp", jars, *main], folder / "connect.log", cwd=folder)
+    try:
+        yield
+    finally:
+        connect.stop(0)
+        print(connect.last_words(30))
