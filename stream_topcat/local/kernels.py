@@ -33,9 +33,11 @@ def _use_model() -> None:
 
 
 def _use_stream() -> None:
+    from stream_topcat.stream.replica.columnar import sources
     from stream_topcat.stream.replica.warmup import warm_up_answers
 
     warm_up_answers()
+    sources.warm_up()
 
 
 def compile_kernels() -> None:

@@ -125,7 +125,7 @@ def test_lost_predictions_are_refused_until_adopted_and_then_come_back(used, ref
     assert (statuses(used.settings), open_tasks(used.settings)) == (before, {key(WAITING)})
 
 
-@pytest.mark.parametrize("role", ["predictions", "labels"])
+@pytest.mark.parametrize("role", ["predictions", "review", "labels"])
 def test_a_running_replica_stops_when_a_topic_is_deleted(stage, monkeypatch, role):
     monkeypatch.setattr(progress, "LOOK_SECONDS", 0.1)
     stage.start()

@@ -1,6 +1,8 @@
 """Sources with JSON, and Debezium's envelope in JSON and in Avro."""
 
 import json
+import re
+import tomllib
 from decimal import Decimal
 
 import pytest
@@ -11,8 +13,10 @@ from hypothesis import strategies as st
 from stream_topcat.errors import Refused
 from stream_topcat.records import Offer
 from stream_topcat.settings import Settings
+from stream_topcat.stream.replica.columnar.sources import translated
 from stream_topcat.stream.wire.codec import Codec, checked
 from stream_topcat.stream.wire.schemas import RecordType
+from tests.support import ROOT
 from tests.support.wire import message, record, schema_file, single_object
 
 TEA = Offer("Tea", 12.99, "shop-a", "7")
@@ -119,6 +123,13 @@ def test_debeziums_prices_are_read_without_a_schema(price, source):
     assert reader(**DEBEZIUM, **source)(change("c", id=7, name="Tea", price=price)) == TEA
 
 
+def test_the_manuals_mapping_reads_debeziums_changes():
+    toml = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/sources.md").read_text(), re.S)[-1]
+    [source] = tomllib.loads(toml)["sources"].values()
+    row = change("r", id=7, shop="shop-a", name="Tea", price="BRM=")
+    assert reader(**source, store="")(with_schema(row)) == TEA
+
+
 def test_a_delete_delists_whatever_else_the_old_row_holds():
     assert reader(**DEBEZIUM)(change("d", id=7, name=None, updated_at=5)) == GONE
 
@@ -176,7 +187,7 @@ def test_a_batch_gives_what_its_records_give_alone(rows):
         except Refused:
             return None
 
-    together = codec.translated("shop", messages)
+    together = translated(messages, codec)
     assert [outcome(lambda value: checked(codec.decode(RecordType.OFFER, value)), v) for v in together] == [
         outcome(codec.offer, m) for m in messages
     ]

@@ -3,8 +3,20 @@ import re
 import subprocess
 import sys
 
+from stream_topcat.records import Offer
 from stream_topcat.stream.kafka.topics import ensure_topics
 from tests.support import ROOT
+from tests.support.wire import offers_in
+
+
+def test_the_manuals_shortest_producer_sends_an_offer(settings, monkeypatch, capsys):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/producers.md").read_text(), re.S)
+    ensure_topics(settings)
+    monkeypatch.chdir(ROOT)
+    code = code.replace("127.0.0.1:9092", settings.bootstrap_servers)
+    exec(code.replace("topcat.offers", settings.topics.offers), {})
+    assert capsys.readouterr().out.endswith("sent\n")
+    assert offers_in(settings) == [Offer("Tea", 6.5, "shop-a", "42")]
 
 
 def test_the_manuals_plain_client_sends_an_offer_answers_its_task_and_sees_the_decision(

@@ -16,6 +16,7 @@ from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.topics import ensure_topics, topic_faults
 from stream_topcat.stream.learner import Learner
 from stream_topcat.stream.replica.classifier import Classifier
+from stream_topcat.stream.replica.columnar import sources
 from stream_topcat.stream.replica.health import Health, serve_health
 from stream_topcat.stream.replica.inspector import inspecting
 from stream_topcat.stream.replica.loop import Replica
@@ -42,6 +43,8 @@ def run(settings: Settings, outbox: Callable[[Settings, str], Outbox] = Outbox) 
             inspecting(settings),
         ):
             warm_up()
+            if settings.sources:
+                sources.warm_up()
             gc.freeze()  # or every full collection would walk the compiler's objects again
             stop.grace_seconds = settings.stop_grace_seconds
             while not stop.requested:

@@ -4,7 +4,7 @@ A bad record raises `Refused`. `Unavailable` means that it may be good, and must
 """
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from confluent_kafka import Message
@@ -47,10 +47,10 @@ _FROM_FIELDS: dict[RecordType, Callable[[fields.Fields], Any]] = {
 class Codec:
     def __init__(self, settings: Settings) -> None:
         self.schemas = SchemaFinder(settings)
-        self._mappings = {topic: FieldMapping(source) for topic, source in settings.sources.items()}
+        self.mappings = {topic: FieldMapping(source) for topic, source in settings.sources.items()}
         self._by_name = FieldMapping(SourceSettings())
-        self._json_keys, self._json_values = (
-            {t: JsonReader(m.field_names) for t, m in self._mappings.items() if m.settings.format == "json"}
+        self._json_keys, self.json_values = (
+            {t: JsonReader(m.field_names) for t, m in self.mappings.items() if m.settings.format == "json"}
             for _ in range(2)
         )
 
@@ -88,29 +88,6 @@ class Codec:
     def offer(self, message: Message) -> Offer:
         """An offer within the limits, from our topic or a source. A tombstone gives a deleted offer."""
         return self._offer(message.topic() or "", message.key(), message.value(), message.headers())
-
-    def translated(self, topic: str, messages: Sequence[Message]) -> list[bytes]:
-        """A source's records in our schema, unchecked. One that needs `offer`, or is refused, is empty."""
-        records: list[Any] = []
-        read_json = (reader := self._json_values.get(topic)) and reader.read
-        subject = f"{topic}-value"
-        for message in messages:
-            try:
-                if (value := message.value()) is None:
-                    records.append(None)
-                elif read_json:
-                    records.append(read_json(value))
-                else:
-                    records.append(
-                        self._read(subject, value, header(message.headers(), VALUE_SCHEMA_HEADER))[1]
-                    )
-            except Refused:
-                records.append(None)
-        columns, refusals = self._mappings[topic].columns(records)
-        values = bulk.offer_bodies(self.prefix(RecordType.OFFER), columns)
-        for row in refusals:
-            values[row] = b""
-        return values
 
     def revived(self, letter: DeadLetter) -> tuple[Offer, tuple[str, bytes]]:
         """The offer in a dead letter, if today's settings can read it, and the header that keeps its time."""
@@ -164,12 +141,12 @@ class Codec:
         return writer, writer.read(body)
 
     def _offer(self, topic: str, key: bytes | None, value: bytes | None, headers: Headers) -> Offer:
-        mapping = self._mappings.get(topic, self._by_name)
+        mapping = self.mappings.get(topic, self._by_name)
         if value is None:
             store, offer_id = self._identity(topic, key, headers, mapping)
             return checked(Offer("", store=store, offer_id=offer_id, deleted=True))
-        if topic in self._json_values:
-            return checked(mapping.offer(self._json_values[topic].read(value)))
+        if topic in self.json_values:
+            return checked(mapping.offer(self.json_values[topic].read(value)))
         writer, read = self._read(f"{topic}-value", value, header(headers, VALUE_SCHEMA_HEADER))
         ours = mapping is self._by_name and writer.kind
         return checked(

@@ -4,13 +4,14 @@ from typing import Any
 
 from stream_topcat.errors import Refused
 
+FIELD_NAMES = {"payload", "op", "before", "after", "scale", "value"}
+"""Those of the envelope, and of a decimal that carries its scale."""
 DELETE_ADVICE = "have Debezium send the whole old row (in PostgreSQL, REPLICA IDENTITY FULL)"
 
 
 def payload(record: Any) -> Any:
     """A key or an envelope, without the holder in which Kafka Connect may have put it."""
-    held = type(record) is dict and len(record) <= 2 and record.keys() <= {"schema", "payload"}
-    return record.get("payload") if held else record
+    return record.get("payload", record) if type(record) is dict else record
 
 
 def changed_row(record: Any) -> tuple[Any, bool]:

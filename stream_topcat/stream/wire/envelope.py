@@ -1,5 +1,6 @@
 """What a Kafka message holds besides its value: the key, the headers and the time."""
 
+import functools
 import re
 from collections.abc import Sequence
 from enum import IntEnum
@@ -39,7 +40,12 @@ def clocks_header(sent: int, updated: int, stated: int) -> tuple[str, bytes]:
 
 
 def read_clocks(headers: Headers) -> tuple[int, int, int] | None:
-    found = _CLOCKS.fullmatch(header(headers, CLOCKS_HEADER) or b"")
+    return _clocks(header(headers, CLOCKS_HEADER) or b"")
+
+
+@functools.lru_cache(maxsize=256)  # a feed's offers are sent within a few milliseconds of each other
+def _clocks(text: bytes) -> tuple[int, int, int] | None:
+    found = _CLOCKS.fullmatch(text)
     return (int(found[1]), int(found[2]), int(found[3])) if found else None
 
 

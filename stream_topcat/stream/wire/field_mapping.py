@@ -1,9 +1,11 @@
 """Records in a user's own schema, as offers. It works a field at a time, which is quick for a batch."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
+from types import NoneType
 from typing import Any, get_args
 from uuid import UUID
 
@@ -25,12 +27,9 @@ class FieldMapping:
         self._paths: dict[str, str] = {name: settings.fields.get(name, name) for name in get_args(OfferField)}
         self._deleted = {value.lower() for value in settings.deleted_values}
         self._enveloped = settings.envelope == "debezium"
-
-    @property
-    def field_names(self) -> set[str]:
-        """Those at which a path ends."""
-        paths = [*self._paths.values(), *self.settings.key_fields.values()]
-        return {choice.rpartition(".")[2] for path in paths for choice in path.split("|")}
+        paths = "|".join([*self._paths.values(), *settings.key_fields.values()])
+        self.field_names = frozenset(re.split("[.|]", paths)) | debezium.FIELD_NAMES
+        """No field with another name matters to the mapping, at any depth."""
 
     def offer(self, record: Any) -> Offer:
         columns, refusals = self.columns([record])
@@ -53,15 +52,11 @@ class FieldMapping:
             if refusal := self._nameless(store, offer_id, debezium.DELETE_ADVICE, whole=bool(title)):
                 refusals[row] = refusal
         self._require(found, records, refusals)
-        prices = self._converted(found, "price", self._price, refusals)
         for name in ("title", "store", "offer_id", "brand", "store_category", "currency", "url"):
             if not _all_text(found[name]):
                 found[name] = self._converted(found, name, _text, refusals)
         found["store"] = [store or self.settings.store for store in found["store"]]
-        found["price"] = [amount for amount, _ in prices]
-        found["currency"] = [
-            code or written for code, (_, written) in zip(found["currency"], prices, strict=True)
-        ]
+        self._read_prices(found, refusals)
         found["updated_at"] = self._converted(found, "updated_at", self._time, refusals)
         return [found[name] for name in Offer._fields], refusals
 
@@ -104,24 +99,33 @@ class FieldMapping:
         counts = name in self.settings.fields or name in ("title", "store", "offer_id")
         return _each(convert, values, absent, refusals if counts else {}, name)
 
+    def _read_prices(self, found: dict[str, list[Any]], refusals: Refusals) -> None:
+        """A price that cannot be read leaves the offer without one. Text may also give the currency."""
+        amounts, divisor = found["price"], self.settings.price_divisor
+        if not set(map(type, amounts)) <= {float, NoneType}:
+            prices = self._converted(found, "price", self._price, refusals)
+            amounts = [amount for amount, _ in prices]
+            found["currency"] = [
+                code or text for code, (_, text) in zip(found["currency"], prices, strict=True)
+            ]
+        found["price"] = [p if a is not None and math.isfinite(p := a / divisor) else None for a in amounts]
+
     def _is_deleted(self, value: Any, name: str) -> bool:
         return not isinstance(value, dict | list) and str(value).lower() in self._deleted
 
     def _price(self, value: Any, name: str) -> tuple[float | None, str]:
-        """A price that cannot be read leaves the offer without one."""
-        currency = ""
-        if type(value) is not float:
-            value, currency = self._amount(value)
-            if value is None or value is False:
-                return None, currency
-            if not isinstance(value, int | float | Decimal):
-                raise Refused(f"{name} is not a number or text; it has {_outline(value)}")
-            value = float(value) if -1e300 < value < 1e300 else math.inf
-        price = value / self.settings.price_divisor
-        return price if math.isfinite(price) else None, currency
+        value, currency = self._amount(value)
+        if value is None or value is False:
+            return None, currency
+        if not isinstance(value, int | float | Decimal):
+            raise Refused(f"{name} is not a number or text; it has {_outline(value)}")
+        try:
+            return float(value), currency
+        except OverflowError:
+            return None, currency
 
     def _amount(self, value: Any) -> tuple[Any, str]:
-        if isinstance(value, dict) and value.keys() == {"scale", "value"}:  # Debezium's, for a bare NUMERIC
+        if isinstance(value, dict) and value.keys() >= {"scale", "value"}:  # Debezium's, for a bare NUMERIC
             value = logical.decimal(value["value"], value["scale"])
         elif self.settings.price_scale is not None:
             value = logical.decimal(value, self.settings.price_scale)

@@ -3,7 +3,7 @@
 import functools
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -52,13 +52,15 @@ class WriterSchema:
     """Reads and writes the bodies of one schema. `references` come before the schemas that use them."""
 
     def __init__(self, definition: Any, references: Iterable[Any] = ()) -> None:
-        named: dict[str, Any] = {}
+        self.named_types: dict[str, Any] = {}
         for reference in references:
-            fastavro.parse_schema(_plain(reference), named)
+            fastavro.parse_schema(_plain(reference), self.named_types)
         self.definition = _plain(definition)
         # A record with one field has the same bytes, and can carry the named types whatever the top level is.
         holder = {"type": "record", "name": "_Body", "fields": [{"name": "body", "type": self.definition}]}
-        self._parsed = fastavro.parse_schema(holder, named)
+        parsed: Any = fastavro.parse_schema(holder, self.named_types)
+        self._parsed, self.parsed = parsed, parsed["fields"][0]["type"]
+        """The definition with full names, which are keys of `named_types`."""
 
     @functools.cached_property
     def kind(self) -> RecordType | None:
@@ -136,8 +138,13 @@ def _plain(definition: Any) -> Any:
     return json.loads(json.dumps(definition), object_hook=strip)
 
 
+def converter(node: dict[str, Any]) -> Callable[[Any], Any] | None:
+    """What converts the values of this part of a parsed schema, if they need it."""
+    return logical.reader(node.get(_CONVERTED), node.get("scale", 0))
+
+
 def _convert(value: Any, node: Any, _reader_schema: Any) -> Any:
-    convert = logical.reader(node[_CONVERTED], node.get("scale", 0))
+    convert = converter(node)
     return convert(value) if convert else value
 
 

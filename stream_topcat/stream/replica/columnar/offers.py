@@ -4,6 +4,7 @@ Offers, predictions and review tasks all start with the same fields: the offer's
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from stream_topcat.records import MAX_FIELD_CHARS, MAX_TITLE_CHARS
 from stream_topcat.stream.replica.clocks import CLOCKS, Clocks, believed, source_times
 from stream_topcat.stream.replica.columnar import binary
 from stream_topcat.stream.replica.columnar.binary import PRESENT, Bytes
+from stream_topcat.stream.replica.columnar.sources import translated
 from stream_topcat.stream.wire.codec import MAX_URL_CHARS, Codec
 from stream_topcat.stream.wire.envelope import Stated, read_clocks
 from stream_topcat.stream.wire.schemas import RecordType
@@ -111,10 +113,7 @@ def read_offers(
     Kernels read plain records of our own schema, into which a source's are translated first. The codec
     rewrites the others one by one.
     """
-    if ours:
-        values = [message.value() or b"" for message in messages]
-    else:
-        values = codec.translated(messages[0].topic() or "", messages)
+    values = [message.value() or b"" for message in messages] if ours else translated(messages, codec)
     offers = parse(values, codec.prefixes(RecordType.OFFER))
     facts, data = offers.facts, offers.columns.data
     plain = facts["plain"] & (facts["rest"] + 1 == facts["limit"]) & (data[facts["limit"] - 1] <= 1)
@@ -132,11 +131,15 @@ def read_offers(
 def _input_clocks(messages: list[Message], updated_at: Integers, now: int) -> Clocks:
     """A record that we forwarded or replayed keeps the time at which it was first sent."""
     sent, updated_at = np.array([message.timestamp()[1] for message in messages], np.int64), updated_at.copy()
-    for row, headers in enumerate([message.headers() for message in messages]):
-        if headers and (first := read_clocks(headers)):
-            sent[row], _, stated = first
-            if stated != Stated.MILLISECONDS:
-                updated_at[row] = updated_at[row] // 1000 if stated == Stated.SECONDS else 0
+    carried = {
+        row: first for row, m in enumerate(messages) if (h := m.headers()) and (first := read_clocks(h))
+    }
+    if carried:
+        rows = np.fromiter(carried, np.int64)
+        firsts = np.fromiter(chain.from_iterable(carried.values()), np.int64).reshape(-1, 3)
+        sent[rows], _, stated = firsts.T
+        updated_at[rows] //= np.where(stated == Stated.SECONDS, 1000, 1)
+        updated_at[rows] *= stated != Stated.NOT
     return believed(updated_at, sent, now)
 
 
