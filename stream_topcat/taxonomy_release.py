@@ -150,7 +150,8 @@ class _Judge:
     def match(self, old: Category, titles: Sequence[str]) -> Match:
         ancestors = list(lineage(parent_path(old.path)))
         home = next((self._successors[path] for path in ancestors if path in self._successors), "")
-        usual = _usual_words(titles)
+        own = _words(leaf_name(old.path))  # titles repeat their category's name, which is judged apart
+        usual = {word: share for word, share in _usual_words(titles).items() if word not in own}
         offers = self._vector(usual, self._titled)
         scores = {}
         for path in self._candidates(old, home, usual):
@@ -161,7 +162,7 @@ class _Judge:
             named = sum(
                 weight**2 * usual.get(word, 0) for word, weight in self._name(leaf_name(path)).items()
             )
-            alike = max(named, _cosine(offers, self._offers(path)))
+            alike = max(named, _cosine(offers, self._offers(path)) ** 2)
             doubt = 0.7 if path in self._stood_beside and parent_path(path) != home else 1
             scores[path] = 0.6 * name * doubt + 0.4 * nearness + 0.5 * alike, name, alike
         best = heapq.nlargest(_OTHERS + 1, scores, key=lambda path: (scores[path][0], -len(path)))

@@ -62,7 +62,7 @@ def test_names_and_parents_find_the_successors(taxonomy):
 @pytest.mark.parametrize(
     ("titles", "successor"),
     [(["Rooibos vanilla", "Rooibos 80 g", "Red rooibos"], "Food > Rooibos"),
-     (["Mint bags", "Mint loose", "Fennel bags", "Fennel loose"], "Food > Tea")],
+     (["Mint bags", "Mint loose", "Fennel tea bags", "Verbena tea loose"], "Food > Tea")],
 )  # fmt: skip
 def test_labelled_offers_find_a_successor_with_another_name(taxonomy, titles, successor):
     tea = ["Assam bags", "Assam loose", "Mint tea bags", "Mint tea loose"]

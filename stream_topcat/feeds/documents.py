@@ -9,7 +9,7 @@ from stream_topcat.feeds.input_file import MAX_NESTING, MAX_RECORD_CHARS, TOO_DE
 
 MAX_COLUMN_BYTES = 2_000_000_000
 """Unpacked, for one column of one Parquet row group."""
-MAX_BATCH_BYTES = 128_000_000
+MAX_BATCH_BYTES = 64_000_000
 _FEWEST_ROWS, _MOST_ROWS = 16, 1024
 
 
@@ -29,7 +29,7 @@ def read_parquet(input_file: InputFile, reject: Reject) -> Iterator[Record]:
         # One value may be as large as its column, and be repeated in every row.
         rows = MAX_BATCH_BYTES // max(_column_sizes(table.metadata), default=1)
         batches = table.iter_batches(min(max(rows, _FEWEST_ROWS), _MOST_ROWS), use_threads=False)
-        yield from records_of(enumerate((row for batch in batches for row in _rows(batch)), 1), reject)
+        yield from records_of(enumerate(_rows(batches, input_file.path.stat().st_size), 1), reject)
 
 
 def _column_sizes(metadata: Any) -> Iterator[int]:
@@ -46,10 +46,13 @@ def _column_sizes(metadata: Any) -> Iterator[int]:
             yield size
 
 
-def _rows(batch: Any) -> list[dict[str, Any]]:
-    if batch.nbytes > MAX_BATCH_BYTES:
-        raise TopcatError(f"{len(batch):,} records unpack past the limit of {MAX_BATCH_BYTES:,} bytes")
-    return batch.to_pylist()
+def _rows(batches: Iterable[Any], packed_size: int) -> Iterator[dict[str, Any]]:
+    size = 0
+    for batch in batches:
+        if batch.nbytes > MAX_BATCH_BYTES:
+            raise TopcatError(f"{len(batch):,} records unpack past the limit of {MAX_BATCH_BYTES:,} bytes")
+        check_ratio(size := size + batch.nbytes, packed_size)
+        yield from batch.to_pylist()
 
 
 def records_of(documents: Iterable[tuple[int, Any]], reject: Reject) -> Iterator[Record]:

@@ -31,6 +31,8 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _WHOLE_STRINGS = re.compile(rf'\A(?:[^"]++|{_STRING})*+')
 _STRING_OR_NAN = re.compile(rf"({_STRING})|NaN|-?Infinity")
 _LISTS = {"products", "items", "offers"}
+_LINE_CHARS = 500_000
+"""So much of the first lines shows whether each is a record."""
 _LOOK_WITHIN = 100_000
 """The list of offers starts within so many elements of other lists."""
 
@@ -64,7 +66,7 @@ def _lines(file: IO[str], reject: Reject) -> Iterator[tuple[int, Any]]:
 def _place_of_offers(input_file: InputFile, columns: Columns) -> Place | None:
     """None if each line is an offer. An offer may hold lists too, such as its variants."""
     with input_file.text() as file:
-        lines = filter(None, map(str.strip, iter(lambda: file.readline(MAX_RECORD_CHARS), "")))
+        lines = filter(None, map(str.strip, iter(lambda: file.readline(_LINE_CHARS), "")))
         first, second = next(lines, ""), next(lines, "")
     if first.startswith("["):
         return ()
@@ -72,33 +74,40 @@ def _place_of_offers(input_file: InputFile, columns: Columns) -> Place | None:
     with contextlib.suppress(ValueError, RecursionError):
         own = json.loads(first.removesuffix(","), strict=False)
         titled = _rank(own, columns)[0]
-    by_line = own is not None or (second.startswith("{") and not first.endswith("["))
+    is_long = len(first) > _LINE_CHARS // 2 and own is None
+    by_line = own is not None or (second.startswith("{") and not first.endswith("[") and not is_long)
     if by_line and second and (titled or not any(f'"{name}"' in first for name in _LISTS)):
         return None
-    ranks: dict[Place, tuple[bool, int]] = {}
     try:
         with input_file.text() as file:
-            elements = Elements(file)
-            for place, element in itertools.islice(elements, _LOOK_WITHIN):
-                if place and isinstance(element, dict) and place not in ranks:
-                    ranks[place] = rank = _rank(element, columns)
-                    if place[-1].lower() in _LISTS and (rank[0] or not titled):
-                        return place
-            empty = [
-                place for place in elements.places - ranks.keys() if place and place[-1].lower() in _LISTS
-            ]
-            if empty and not titled:
-                return min(empty)
+            place = _likeliest_list(Elements(file), columns, titled)
     except TopcatError:
-        if by_line or (len(first) == MAX_RECORD_CHARS and not ranks):
+        if by_line or is_long:
             return None
-        if not ranks:
-            raise
-    if titled or (by_line and second) or (own is not None and not ranks):
-        return None
-    if not ranks:
+        raise
+    if place is None and not (by_line or is_long):
         raise TopcatError("this JSON document holds no list of offers")
-    return max(ranks, key=lambda place: ranks[place])
+    return place
+
+
+def _likeliest_list(elements: Elements, columns: Columns, titled: bool) -> Place | None:
+    """`titled` says that the document has a title of its own, and so may be the offer itself."""
+    ranks: dict[Place, tuple[bool, int]] = {}
+    try:
+        for place, element in itertools.islice(elements, _LOOK_WITHIN):
+            if elements.documents > 1:
+                return None
+            if place and isinstance(element, dict) and place not in ranks:
+                ranks[place] = _rank(element, columns)
+                if place[-1].lower() in _LISTS and (ranks[place][0] or not titled):
+                    return place
+    except TopcatError:
+        if not ranks:
+            raise  # otherwise the offers before the fault are read first
+    if titled or elements.documents > 1:
+        return None
+    empty = (place for place in elements.places - ranks.keys() if place and place[-1].lower() in _LISTS)
+    return min(empty, default=None) or max(ranks, key=ranks.__getitem__, default=None)
 
 
 def _rank(document: Any, columns: Columns) -> tuple[bool, int]:
@@ -116,6 +125,7 @@ class Elements:
         """The characters read since the last element."""
         self._count = 0
         self._unfinished = ""
+        self.documents = 0
         self.places: set[Place] = set()
         """Of the first lists, empty ones too."""
 
@@ -125,6 +135,7 @@ class Elements:
         try:
             for event, value in events:
                 if event == "start_map":
+                    self.documents += not keys
                     keys.append("")
                     self._check_depth(len(keys))
                 elif event == "end_map":

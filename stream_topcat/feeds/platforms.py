@@ -199,6 +199,7 @@ PLATFORMS = (
         "Yandex YML",
         signs="<offer> + categoryId; <offer> + currencyId",
         names={"currency": "currencyId", "title_parts": "typePrefix; vendor; model", "title": "name; model"},
+        ignored="store",
     ),
     Platform(
         "Heureka",

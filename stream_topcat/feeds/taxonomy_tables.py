@@ -1,6 +1,7 @@
 """Taxonomies in columns: an id and one column for each level, as Google's are, or under a header."""
 
 import csv
+import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,8 +20,8 @@ _PARENT = re.compile(r"parent(category)?(id|code)?")
 _PATH = re.compile(r"(category|full)?path|fullname|breadcrumbs?|googleproductcategory")
 _LEVEL = re.compile(r"(main|top|(sub)*)(category|cat)?(level|lvl|tier|l)?\d?(name)?|department")
 _OFFER = re.compile(r"(product)?title|productname|(regular|variant|sale)?price|sku|brand|store")
-_ID_VALUE = re.compile(r"\d+|gid://\S+|[a-z]{2}(-\d+)+")
-_NUMBER = re.compile(r"[\d.,]+")
+_ID_VALUE = re.compile(r"\d+(\.0)?|gid://\S+|[a-z]{2}(-\d+)+")
+_NUMBER = re.compile(r"[\d.,]+(E\+\d+)?")
 
 
 class Listed(NamedTuple):
@@ -32,36 +33,58 @@ class Listed(NamedTuple):
 def as_table(lines: list[tuple[int, str]]) -> Table | None:
     """The lines as columns. None for a list of paths, whose names may have commas."""
     for delimiter in "\t;,|":
-        table = [
-            (n, [cell.strip() for cell in next(csv.reader([text], delimiter=delimiter))]) for n, text in lines
-        ]
-        widths = [len(cells) for _, cells in table]
-        if max(widths) == 1 or any(">" in cells[0] for _, cells in table):
+        if 2 * sum(delimiter in text for _, text in lines) <= len(lines) - 1:
             continue
-        header = widths[0] > 1 and _is_header(table[0][1])
-        numbered = min(widths) > 1 and all(_ID_VALUE.fullmatch(cells[0]) for _, cells in table[1:] or table)
-        even = len(table) > 1 and min(widths) == max(widths)
-        padded = any(not cells[-1] for _, cells in table) or len({cells[0] for _, cells in table}) < len(
-            table
-        )
-        spaced = any(", " in text for _, text in lines) and delimiter == ","
-        if delimiter == "\t" or header or numbered or (even and (padded or widths[0] > 2) and not spaced):
+        table = _trimmed([(number, _cells(text, delimiter)) for number, text in lines])
+        widths = {len(cells) for _, cells in table}
+        if max(widths, default=1) == 1 or any(">" in cells[0] for _, cells in table):
+            continue
+        if delimiter == "\t" or _numbered(table) or (len(table[0][1]) > 1 and _is_header(table[0][1])):
             return table
-        if even and any(not cells[-1] for _, cells in table):
-            return table
+        if len(table) > 1 and len(widths) == 1:
+            padded = any(not cells[-1] for _, cells in table)
+            shares_roots = len({cells[0] for _, cells in table}) < len(table)
+            prose = delimiter == "," and any(", " in text for _, text in lines)
+            if padded or ((shares_roots or max(widths) > 2) and not prose):
+                return table
     return None
 
 
 def from_table(table: Table) -> Iterator[Listed]:
+    table = _trimmed(table)
     width = max(len(cells) for _, cells in table)
     table = [(number, cells + [""] * (width - len(cells))) for number, cells in table]
     first = table[0][1]
-    numbered = all(_ID_VALUE.fullmatch(cells[0]) for _, cells in table[1:] or table)
     if _is_header(first):
         return _under_header(first, table[1:])
-    if numbered and not _ID_VALUE.fullmatch(first[0]):  # a header in words that we do not know
-        table = table[1:]
-    return _by_level(table, 0 if numbered else None, list(range(numbered, width)))
+    if not _numbered(table):
+        return _by_level(table, None, list(range(width)))
+    if not _ID_VALUE.fullmatch(first[0]) and all(cells[1] != first[1] for _, cells in table[1:]):
+        table = table[1:]  # a header in words that we do not know
+    for number, cells in table:
+        if not _ID_VALUE.fullmatch(cells[0]):
+            raise Refused(f"line {number} has {cells[0][:40]!r} where the others have an id")
+    return _by_level(table, 0, list(range(1, width)))
+
+
+def _cells(text: str, delimiter: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([text], delimiter=delimiter))]
+
+
+def _trimmed(table: Table) -> Table:
+    """Without empty rows, and without any title above a header or the first id."""
+    table = [(number, cells) for number, cells in table if any(cells)]
+    below = list(itertools.dropwhile(lambda row: not any(row[1][1:]), table))
+    return below if below and (_is_header(below[0][1]) or _numbered(below)) else table
+
+
+def _numbered(table: Table) -> bool:
+    """Whether the first column holds ids."""
+    return 2 * sum(len(cells) > 1 and bool(_ID_VALUE.fullmatch(cells[0])) for _, cells in table) >= len(table)
+
+
+def _id(cell: str) -> str:
+    return cell.removesuffix(".0") if _ID_VALUE.fullmatch(cell) else cell
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -96,18 +119,20 @@ def _by_level(rows: Table, id_column: int | None, columns: list[int]) -> Iterato
         depth = sum(map(bool, names))
         if any(names[depth:]):
             raise Refused(f"line {number} has an empty level above another, so this {NO_TAXONOMY}")
-        yield Listed(number, SEPARATOR.join(names[:depth]), "" if id_column is None else cells[id_column])
+        yield Listed(
+            number, SEPARATOR.join(names[:depth]), "" if id_column is None else _id(cells[id_column])
+        )
 
 
 def _by_parent(rows: Table, id_column: int, parent_column: int, name_column: int) -> Iterator[Listed]:
-    by_id = {cells[id_column]: cells for _, cells in rows}
+    by_id = {_id(cells[id_column]): cells for _, cells in rows}
     for number, cells in rows:
-        names, parent = [cells[name_column]], cells[parent_column]
+        names, parent = [cells[name_column]], _id(cells[parent_column])
         while parent in by_id and parent and len(names) <= MAX_DEPTH:
             names.insert(0, by_id[parent][name_column])
-            parent = by_id[parent][parent_column]
+            parent = _id(by_id[parent][parent_column])
         if parent.lower() not in ("", "0", "null"):
             raise Refused(
                 f"line {number}: the parent {parent[:40]!r} is not in the file, or is its own ancestor"
             )
-        yield Listed(number, SEPARATOR.join(names), cells[id_column])
+        yield Listed(number, SEPARATOR.join(names), _id(cells[id_column]))

@@ -327,3 +327,15 @@ def test_nan_in_a_json_document_is_a_missing_value(read):
     records = [{"title": f'NaN "{n}", Infinity \\', "price": float("nan")} for n in range(5_000)]
     result = read(json.dumps(records))
     assert (result.titles, set(result.prices)) == ([record["title"] for record in records], {None})
+
+
+def test_a_long_first_line_may_be_a_record_or_the_whole_document(read):
+    records = [{"title": "Mug", "tags": [{"name": "new"}], "text": "x" * 600_000}, {"title": "Cup"}]
+    assert read("\n".join(map(json.dumps, records))).titles == ["Mug", "Cup"]
+    assert read(json.dumps({"Artikel": records})).titles == ["Mug", "Cup"]
+
+
+def test_parquet_that_repeats_a_long_value_is_refused(read, monkeypatch):
+    monkeypatch.setattr(archives, "ANY_RATIO_BYTES", 1_000_000)
+    with pytest.raises(TopcatError, match="500 times its size"):
+        read(parquet_of([{"title": "Mug", "text": "x" * 5_000}] * 5_000))

@@ -15,7 +15,7 @@ SHOPIFY_JSON = json.dumps({"products": [
 YML = """<yml_catalog><shop><name>Shop</name>{}</shop></yml_catalog>"""
 YML_TABLE = """<categories><category id="7">Table</category><category id="8" parentId="7">Mugs</category>
 <category id="6" parentId="5">Hats</category><category id="5">Wear</category></categories>"""
-YML_OFFERS = """<offers><offer id="1"><name>Mug</name><price>5</price><categoryId>8</categoryId></offer>
+YML_OFFERS = """<offers><offer id="1"><name>Mug</name><store>true</store><price>5</price><categoryId>8</categoryId></offer>
 <offer id="2"><name>Hat</name><price>9.5</price><oldprice>12</oldprice><categoryId>6</categoryId></offer></offers>"""
 
 # Each holds offer 1, a mug at 5 in Table > Mugs, and offer 2, a hat at 9.5 in Wear > Hats.
@@ -91,6 +91,7 @@ def test_each_platforms_export_gives_its_two_offers(read, platform, content):
     result = read(content)
     offers = [(o.offer_id, o.title, o.price, o.store_category) for o in result.offers]
     assert offers == [("1", "Mug", 5, "Table > Mugs"), ("2", "Hat", 9.5, "Wear > Hats")]
+    assert {offer.store for offer in result.offers} <= {"", "Shop A"}
     assert (result.tally.platform, result.rejected, result.tally.clashes.rows) == (platform, {}, 0)
 
 

@@ -50,6 +50,7 @@ def test_googles_shopifys_and_plain_files_are_read(entries, text, expected):
      ("id,title,price\n1,Mug,5\n", "file of offers"), ("1,Mug,4.5\n2,Cup,3\n", "not a taxonomy"),
      ("Nr;Titel;Preis\nA1;Tasse;4,5\nA2;Topf;3\n", "not a taxonomy"), ("<rss/>", "XML is not a taxonomy"),
      ('{"products": [{"id": 1}]}', "not a taxonomy"), ("1,A,,C\n", "line 1 has an empty level"),
+     ("n/a,A,\n2,A,B\n3,A,C\n", "line 1 has 'n/a'"),
      ("id,parent,name\n1,2,A\n2,1,B\n", "its own ancestor")],
 )  # fmt: skip
 def test_a_wrong_file_is_refused_with_the_line(entries, text, message):
@@ -88,6 +89,8 @@ IN_COLUMNS = {
     "csv": lambda: table(LEVELS),
     "tabs": lambda: table(LEVELS, delimiter="\t"),
     "header": lambda: table([["ID", "Level 1", "Level 2", "Level 3"], *LEVELS], delimiter=";"),
+    "title and gaps": lambda: table([["Export"], LEVELS[0], [""] * 4, *LEVELS[1:]]),
+    "from a data frame": lambda: table([[float(row[0]), *row[1:]] for row in LEVELS]),
     "xls": lambda: xls(LEVELS),
     "xlsx": lambda: xlsx(Taxonomy=LEVELS),
     "paths": lambda: table([["id", "path"], *PATHS.items()]),
