@@ -19,6 +19,7 @@ from stream_topcat.taxonomy_changes import Names
 
 _GOOGLE = re.compile(r"(?P<id>\d+) - (?P<path>.+)")
 _SHOPIFY = re.compile(r"(?P<id>gid://\S+/[^\s/]+)\s+: (?P<path>.+)")
+_MOST_WORDS = 12
 _HOW_MANY = f"a taxonomy file lists from 1 to {MAX_CATEGORIES:,} categories"
 
 
@@ -76,6 +77,10 @@ def _form(lines: list[tuple[int, str]]) -> re.Pattern[str] | None:
 
 def _from_lines(lines: list[tuple[int, str]]) -> Iterator[Listed]:
     form = _form(lines)
+    if not form and 2 * sum(">" not in text and len(text.split()) > _MOST_WORDS for _, text in lines) > len(
+        lines
+    ):
+        raise Refused(f"most lines are sentences, so this {NO_TAXONOMY}")
     for number, text in lines:
         match = form.match(text) if form else None
         yield Listed(number, match["path"], match["id"]) if match else Listed(number, text, "")

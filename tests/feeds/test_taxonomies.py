@@ -50,7 +50,7 @@ def test_googles_shopifys_and_plain_files_are_read(entries, text, expected):
      ("id,title,price\n1,Mug,5\n", "file of offers"), ("1,Mug,4.5\n2,Cup,3\n", "not a taxonomy"),
      ("Nr;Titel;Preis\nA1;Tasse;4,5\nA2;Topf;3\n", "not a taxonomy"), ("<rss/>", "XML is not a taxonomy"),
      ('{"products": [{"id": 1}]}', "not a taxonomy"), ("1,A,,C\n", "line 1 has an empty level"),
-     ("n/a,A,\n2,A,B\n3,A,C\n", "line 1 has 'n/a'"),
+     ("n/a,A,\n2,A,B\n3,A,C\n", "line 1 has 'n/a'"), ("some words " * 8, "sentences"),
      ("id,parent,name\n1,2,A\n2,1,B\n", "its own ancestor")],
 )  # fmt: skip
 def test_a_wrong_file_is_refused_with_the_line(entries, text, message):
