@@ -45,6 +45,11 @@ class Partition:
         self._withheld_since: float | None = None
         self.shard: Shard | None = None
         self._flowing, self._noted = False, CommitNote()
+        self._usual_note = CommitNote(
+            **context.origin().model_dump(),
+            review_id=context.topics[context.settings.topics.review].id,
+            settings=answer_settings(context.settings),
+        )
         self.start_over()
 
     @property
@@ -127,9 +132,9 @@ class Partition:
         return batch if batch.swept or reopening or self.must_commit(batch) else None
 
     def must_commit(self, batch: Batch) -> bool:
-        writes = any(run.keys for run in batch.records)
-        news = self._note(batch).changed(model_version=self._noted.model_version) != self._noted
-        return writes or batch.offset != self._offset or news
+        if batch.offset != self._offset or any(run.keys for run in batch.records):
+            return True
+        return self._note(batch, self._noted.model_version) != self._noted
 
     def position(self, batch: Batch) -> TopicPartition:
         """Committed even when unchanged: that is what fences a replica that has lost the partition."""
@@ -141,13 +146,12 @@ class Partition:
         if self.shard:
             self.shard.committed(batch, ends)
 
-    def _note(self, batch: Batch) -> CommitNote:
-        context, outdated = self._context, self._noted.outdated
-        return CommitNote(
-            **context.origin().model_dump(),
+    def _note(self, batch: Batch, model_version: int | None = None) -> CommitNote:
+        outdated = self._noted.outdated
+        return self._usual_note.changed(
+            model_version=self._context.learner.version if model_version is None else model_version,
             paused=self._pause,
-            review_id="not yet" if batch.lost_tasks else context.topics[context.settings.topics.review].id,
-            settings=answer_settings(context.settings),
+            review_id="not yet" if batch.lost_tasks else self._usual_note.review_id,
             outdated=outdated.plus(batch.outdated, batch.now) if batch.outdated else outdated,
         )
 
@@ -188,11 +192,14 @@ class Partition:
     def _forward(self, offers: Offers, owners: NDArray[np.int64], batch: Batch) -> None:
         """By partition number: if the count changed, the client's partitioner would send them in circles."""
         topic, prefix = self._context.settings.topics.offers, self._context.codec.prefix(RecordType.OFFER)
-        for owner in np.unique(owners).tolist():
-            rows = owners == owner
-            values = encode(RecordType.OFFER, prefix, offers, rows, np.zeros(0, OFFER_STATE))
-            headers = clock_headers(offers.clocks[rows])
-            batch.records.append(Records(topic, owner, offers.keys[rows].tolist(), values, headers))
+        order = np.argsort(owners, kind="stable")
+        keys, headers = offers.keys[order].tolist(), clock_headers(offers.clocks[order])
+        values = encode(RecordType.OFFER, prefix, offers, order, np.zeros(0, OFFER_STATE))
+        for owner, start, count in np.transpose(
+            np.unique(owners[order], return_index=True, return_counts=True)
+        ).tolist():
+            run = slice(start, start + count)
+            batch.records.append(Records(topic, owner, keys[run], values[run], headers[run]))
         batch.outcomes["forwarded"] += offers.size
 
     def _reject(self, letters: list[DeadLetter], batch: Batch) -> None:
