@@ -113,9 +113,10 @@ class Editor:
         self.ask("Taxonomy search", "/api/categories", q=typed(leaf_name(path)))
         self.ask("Catalogue search", "/catalogue", q=typed(offer.title))
         self.ask("Catalogue search, filtered", "/catalogue", q=typed(offer.title), path=parent_path(path))
-        saved = self.ask("Save", "/api/decide", {"tickets": card, "category": path}).json()
+        action = uuid.uuid4().hex
+        self.ask("Save", "/api/decide", {"id": action, "tickets": card, "category": path})
         if random.random() < 0.2:
-            self.ask("Undo", "/api/undo", {"action": saved["action"]})
+            self.ask("Undo", "/api/undo", {"action": action})
         self.ask("Batch page", "/batch")
         if batch := tickets(self.ask("Next batch", "/api/deal-batch", {"category": path})):
             self._session.post(f"{self._url}/api/release", json={"tickets": batch})

@@ -3,12 +3,14 @@
 import functools
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from stream_topcat.errors import Refused
 from stream_topcat.model.features.text import normal_title
-from stream_topcat.records import Entry, Operation, TaxonomyChange
+from stream_topcat.records import Action, Entry, Event, Label, Operation, TaxonomyChange
+from stream_topcat.stream.learner import Folded
 from stream_topcat.taxonomy import (
     SEPARATOR,
     Category,
@@ -20,6 +22,8 @@ from stream_topcat.taxonomy import (
     tidy_path,
 )
 from stream_topcat.taxonomy_changes import Effect, apply_with_effects, common_path, unambiguous
+
+SUMMARY_PATHS = 6
 
 _normal = functools.lru_cache(1 << 17)(normal_title)  # most names outlive a revision
 
@@ -33,6 +37,36 @@ class Node(NamedTuple):
     is_open: bool
     hidden: int = 0
     """If not 0, the line stands for so many more children of `path`."""
+
+
+class ChangeSummary(NamedTuple):
+    """What became what, in the paths of that time."""
+
+    was: str
+    became: list[str]
+    """The first few."""
+    categories: int
+
+    @classmethod
+    def of(cls, change: TaxonomyChange, effects: list[Effect]) -> ChangeSummary:
+        """With no effects, as of a refused change, it repeats what was asked."""
+        if not effects:
+            asked = [change.target] if change.target else [entry.path for entry in change.entries]
+            return cls(change.category, asked[:SUMMARY_PATHS], len(asked))
+        was = common_path([before.path for before, _, _ in effects if before])
+        became = [after.path for _, after, _ in effects]
+        if change.operation in (Operation.RENAME, Operation.MOVE):
+            became = [common_path(became)]
+        elif change.operation in (Operation.ADD, Operation.LOAD):
+            was = ""
+        else:
+            became = [path for effect in effects for path in effect.successors]
+        return cls(was, became[:SUMMARY_PATHS], len(became))
+
+    @property
+    def path(self) -> str:
+        """The deepest path under which the outcome can be seen."""
+        return common_path(self.became) if self.became else parent_path(self.was)
 
 
 class CategoryTree:
@@ -142,11 +176,27 @@ class CategoryTree:
         return self.by_path[path].id if path in self.by_path else path
 
 
-def outcome_path(effects: list[Effect]) -> str:
-    """The deepest path under which the outcome of a change can be seen."""
-    paths = [
-        path
-        for _, after, successors in effects
-        for path in successors or [after.path if after.state is State.LIVE else parent_path(after.path)]
-    ]
-    return common_path(paths)
+def summaries(before: Taxonomy, records: Sequence[Folded]) -> dict[int, ChangeSummary]:
+    """Of the changes among these records, by offset. The model is past them, so a copy retraces them."""
+    changes = {r.offset: change for r in records if (change := _change_in(r.event))}
+    if not changes:
+        return {}
+    taxonomy, found = before.copy(), {}
+    for offset, event, outcome in records:
+        effects: list[Effect] = []
+        with suppress(Refused):
+            if outcome.applied and offset in changes:
+                effects = apply_with_effects(taxonomy, changes[offset])
+            for label in labels_in(event) if outcome.applied else ():
+                taxonomy.admit(label.category)
+        if offset in changes:
+            found[offset] = ChangeSummary.of(changes[offset], effects)
+    return found
+
+
+def labels_in(event: Event | None) -> Sequence[Label]:
+    return event.labels if isinstance(event, Action) else [event] if isinstance(event, Label) else []
+
+
+def _change_in(event: Event | None) -> TaxonomyChange | None:
+    return event.change if isinstance(event, Action) else event if isinstance(event, TaxonomyChange) else None

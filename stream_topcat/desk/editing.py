@@ -1,33 +1,52 @@
-"""What editors do. Each action is published to the label log, and returns once Kafka has acknowledged it."""
+"""What editors do. Each deed is one action in the log, which holds only if what they saw is still so."""
 
 import dataclasses
+import itertools
 import secrets
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from stream_topcat.clock import now
+from stream_topcat.desk.cache.history import PastChange
+from stream_topcat.desk.cache.listings import Shown
 from stream_topcat.desk.cache.tasks import TaskKind, kind_of
 from stream_topcat.desk.live_view import LiveView
-from stream_topcat.desk.queue.dealer import Lease, LeaseLapsed
+from stream_topcat.desk.queue.leases import Lease, Ticket
+from stream_topcat.desk.saving import NotStored, Saver
+from stream_topcat.desk.titles import title_id
 from stream_topcat.errors import Refused
 from stream_topcat.records import (
+    MAX_ACTION_ITEMS,
+    Action,
     Audited,
+    Decision,
+    Expectations,
+    Expected,
     Label,
+    NotThisCategory,
     Offer,
-    Retraction,
+    Operation,
     ReviewTask,
     Source,
     Status,
-    TaxonomyChange,
     Verdict,
-    label_id,
 )
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
-from stream_topcat.taxonomy_changes import Effect
 
 REMEMBERED_ACTIONS = 200
 """An undo of one of the latest actions also hands its cards straight back."""
+
+
+class Stale(Refused):
+    """What the editor saw is no longer so, and trying again cannot help."""
+
+
+class Request(NamedTuple):
+    """One press of a control. The page makes the id, and keeps it when it has to ask again."""
+
+    id: str
+    editor: str
 
 
 class Choice(NamedTuple):
@@ -36,83 +55,153 @@ class Choice(NamedTuple):
 
 
 class _Decided(NamedTuple):
-    action: str
-    editor: str
+    request: Request
     leases: list[Lease]
-    label_ids: list[str]
 
 
 class Editing:
-    def __init__(self, view: LiveView, publisher: Publisher, review_topic: str) -> None:
-        self._view, self._publisher, self._review_topic = view, publisher, review_topic
+    """Each method may raise what `Saver.save` does. Calling it again with the same request is safe."""
+
+    def __init__(self, view: LiveView, saver: Saver, publisher: Publisher, review_topic: str) -> None:
+        self._view, self._saver = view, saver
+        self._publisher, self._review_topic = publisher, review_topic
         self._decided: deque[_Decided] = deque(maxlen=REMEMBERED_ACTIONS)
 
-    def decide(self, editor: str, tickets: Sequence[str], choice: Choice) -> tuple[str, int]:
-        """Answer held cards as one action. Returns its id and the number of offers settled.
+    def decide(
+        self, request: Request, tickets: Sequence[str], choice: Choice, unticked: Sequence[str] = ()
+    ) -> list[str]:
+        """Give held cards one answer, and the unticked ones "not this category". Returns the tickets saved.
 
-        After a failure the cards are still held, and the same call again writes the same label ids.
+        A card that went back to the queue, or that someone has decided since it was dealt, is left out.
         """
-        dealer, action = self._view.dealer, tickets[0]
-        leases, decided = dealer.renew(editor, tickets), self._recall(action, editor)
-        if decided.label_ids:  # it was saved, and only the answer was lost
-            return action, sum(lease.offers for lease in decided.leases)
-        if len(leases) < len(set(tickets)):
-            raise LeaseLapsed("the card went back to the queue while you were away")
-        blank = self._label(editor, choice, action)
-        labels = [_answering(group.task, blank) for lease in leases for group in lease.groups]
-        receipt = self._publisher.publish(labels)
-        self._write_suspects(leases, reopen=False)
-        self._decided.append(_Decided(action, editor, leases, [label.id for label in labels]))
-        # Until the cache shows a card answered, the lease stays held so that nobody is dealt it again.
-        if self._view.wait_for(receipt.offset):
-            dealer.release(editor, [lease.ticket for lease in leases if not _is_suspect(lease)])
-        return action, sum(lease.offers for lease in leases)
+        dealer, asked = self._view.dealer, [*tickets, *unticked]
+        leases = dealer.renew(request.editor, asked)
+        if not self._saver.is_saved(request.id):
+            self._saver.save(self._answering(request, leases, choice, set(unticked)))
+        saved = self._saved_among(request, asked)
+        if stored := [lease for lease in leases if lease.ticket in saved]:
+            self._write_suspects(stored, reopen=False)
+            self._decided.appendleft(_Decided(request, stored))
+        # A suspect stays held, or it would be dealt again before the cache shows its task closed.
+        dealer.release(request.editor, [lease.ticket for lease in leases if not _is_suspect(lease)])
+        return saved
 
-    def correct(self, editor: str, store: str, offer_id: str, choice: Choice) -> str:
-        """Label any live offer. Returns the action's id."""
+    def correct(self, request: Request, store: str, offer_id: str, shown: Shown, choice: Choice) -> None:
+        """Label any live offer. `shown` is what its listing said when the page was made."""
+        if self._saver.is_saved(request.id):
+            return
         listing = self._view.listings.find(store, offer_id)
         if listing is None:
-            raise Refused("the store has delisted this offer")
-        label = self._label(editor, choice, secrets.token_hex(12))._replace(offer=listing.offer)
+            raise Stale("the store has delisted this offer")
+        if listing.shown.title != shown.title:
+            raise Stale("the store has changed this offer's title")
+        label = self._label(request, choice)._replace(offer=listing.offer, id=f"{request.id}.0")
         if listing.state in (Status.AUTO, Status.REVIEW):
-            answer = Audited(listing.category or None, listing.confidence, Status(listing.state))
-            label = label._replace(audited=answer)
-        self._view.wait_for(self._publisher.publish([label]).offset)
-        return label.action
+            label = label._replace(
+                audited=Audited(listing.category or None, listing.confidence, Status(listing.state))
+            )
+        [decision] = self._view.decisions([listing.offer])
+        if decision and decision.source is not Source.IMPORT and decision.label_id != shown.label_id:
+            given = self._view.history.given(decision.label_id)
+            # A prediction follows a label only after a moment, so the editor's own may not have been shown.
+            if not given or given.editor != request.editor:
+                raise Stale("another editor has decided this offer meanwhile, and that decision stays")
+        expects = Expectations(decisions=(_expected(listing.offer, decision),))
+        self._saver.save(Action(*request, now(), labels=(label,), expects=expects))
 
     def undo(self, editor: str, action: str, of_editor: str, *, take_back: bool) -> list[Lease]:
         """Retract an action of any age. With `take_back`, returns those of its cards that are free."""
-        decided = self._recall(action, of_editor)
-        ids = dict.fromkeys(self._view.history.standing(action, of_editor) + decided.label_ids)
-        if not ids:
-            raise Refused("this action was undone already")
-        dealer = self._view.dealer
-        receipt = self._publisher.publish([Retraction(id_, editor=editor, time=now()) for id_ in ids])
-        again = [new for lease in decided.leases if take_back and (new := dealer.deal_again(lease))]
-        dealer.release(of_editor, [lease.ticket for lease in decided.leases])
-        self._write_suspects(decided.leases, reopen=True)
-        decided.leases.clear()
-        decided.label_ids.clear()
-        self._view.wait_for(receipt.offset)
-        return again
+        if not self._view.history.titles(action, of_editor, 1):
+            raise Refused("there is no such action")
+        dealer, leases = self._view.dealer, self._recall(Request(action, of_editor))
+        if take_back:  # first, or another editor could be dealt them as soon as they are open again
+            leases[:] = filter(None, map(dealer.deal_again, leases))
+        try:
+            self._retract(editor, self._view.history.standing(action, of_editor))
+        except Refused, NotStored:
+            dealer.release(of_editor, [lease.ticket for lease in leases])
+            raise
+        self._write_suspects(leases, reopen=True)
+        again, leases[:] = list(leases), []
+        if not take_back:
+            dealer.release(of_editor, [lease.ticket for lease in again])
+        return again if take_back else []
 
-    def change_taxonomy(self, editor: str, change: TaxonomyChange) -> list[Effect]:
-        effects = self._view.tree.effects(change)
-        receipt = self._publisher.publish([dataclasses.replace(change, editor=editor, time=now())])
-        self._view.wait_for(receipt.offset)
-        if refusal := self._view.history.refusal_of_change(receipt.offset):
-            raise Refused(refusal)  # another change got into the log first
-        return effects
+    def undo_all(self, editor: str, actions: Sequence[str], of_editor: str) -> None:
+        self._retract(
+            editor, [id_ for action in actions for id_ in self._view.history.standing(action, of_editor)]
+        )
+        for action in actions:
+            if self._recall(Request(action, of_editor)):
+                self.undo(editor, action, of_editor, take_back=False)
 
-    def _recall(self, action: str, editor: str) -> _Decided:
-        found = (decided for decided in list(self._decided) if decided[:2] == (action, editor))
-        return next(found, _Decided(action, editor, [], []))
+    def change_taxonomy(
+        self, request: Request, operation: Operation, path: str, target: str, revision: int | None
+    ) -> PastChange:
+        """`revision` is the taxonomy's when the change was previewed, if it was."""
+        if not self._saver.is_saved(request.id):
+            tree = self._view.tree
+            if revision not in (None, tree.taxonomy.revision):
+                raise Stale("the taxonomy has changed since this preview, which is now stale")
+            change = dataclasses.replace(
+                tree.change(operation, path, target), editor=request.editor, time=now()
+            )
+            tree.effects(change)  # a refusal comes before anything is written
+            expects = Expectations(taxonomy_revision=tree.taxonomy.revision)
+            self._saver.save(Action(*request, change.time, change=change, expects=expects))
+        return self._view.history.change_of(request.id)
 
-    def _label(self, editor: str, choice: Choice, action: str) -> Label:
-        """A label that lacks only its offer."""
+    def _answering(self, request: Request, leases: list[Lease], choice: Choice, unticked: set[str]) -> Action:
+        if not leases:
+            raise Stale("it went back to the queue while you were away")
+        blank, labels, vetoes, expected = self._label(request, choice), [], [], []
+        offers = [group.task.offer for lease in leases for group in lease.groups]
+        decisions = dict(zip(offers, self._view.decisions(offers), strict=True))
+        for lease in leases:
+            tasks = [group.task for group in lease.groups]
+            if any(self._is_newer(decisions[task.offer], lease) for task in tasks):
+                continue
+            expected += [_expected(task.offer, decisions[task.offer]) for task in tasks]
+            if lease.ticket in unticked:
+                vetoes += [NotThisCategory(task.offer, blank.category) for task in tasks]
+            else:
+                labels += [_label_for(task, blank) for task in tasks]
+        if not expected:
+            raise Stale("another editor has decided it meanwhile, and that decision stays")
+        numbered = tuple(label._replace(id=f"{request.id}.{n}") for n, label in enumerate(labels))
+        expects = Expectations(decisions=tuple(expected))
+        return Action(*request, blank.time, labels=numbered, vetoes=tuple(vetoes), expects=expects)
+
+    def _saved_among(self, request: Request, tickets: Sequence[str]) -> list[str]:
+        """By what the log holds, which may be an earlier attempt's, from before a restart even."""
+        if len(tickets) == 1:
+            return list(tickets)
+        cards = {
+            title_id(title) for title, _, _ in self._view.history.titles(*request)
+        }  # a batch's are titles
+        return [text for text in tickets if (ticket := Ticket.read(text)) and ticket.card in cards]
+
+    def _is_newer(self, decision: Decision | None, lease: Lease) -> bool:
+        if decision is None or decision.source is Source.IMPORT:
+            return False
+        given = self._view.history.given(decision.label_id)  # the model is a moment ahead of the history
+        return given is None or given.offset >= lease.seen
+
+    def _retract(self, editor: str, ids: Sequence[str]) -> None:
+        """Retracting twice changes nothing, so a second attempt needs no id of the first."""
+        for some in itertools.batched(ids, MAX_ACTION_ITEMS, strict=False):
+            self._saver.save(Action(secrets.token_hex(12), editor, now(), retractions=some))
+
+    def _recall(self, request: Request) -> list[Lease]:
+        return next((decided.leases for decided in list(self._decided) if decided.request == request), [])
+
+    def _label(self, request: Request, choice: Choice) -> Label:
+        """A label that lacks only its offer and id."""
         has_category = choice.verdict is Verdict.CATEGORY
         category = self._view.tree.taxonomy.live(choice.category).id if has_category else ""
-        return Label(Offer(""), category, editor, time=now(), verdict=choice.verdict, action=action)
+        return Label(
+            Offer(""), category, request.editor, time=now(), verdict=choice.verdict, action=request.id
+        )
 
     def _write_suspects(self, leases: list[Lease], *, reopen: bool) -> None:
         """No replica owns a suspect's task, so the desk closes and reopens it."""
@@ -127,12 +216,16 @@ def _is_suspect(lease: Lease) -> bool:
     return kind_of(lease.groups[0].task) is TaskKind.SUSPECT
 
 
-def _answering(task: ReviewTask, blank: Label) -> Label:
-    """The label for one task. It carries the model's answer, and its id does not depend on the time."""
+def _expected(offer: Offer, decision: Decision | None) -> Expected:
+    return Expected(offer, decision.label_id if decision else "")
+
+
+def _label_for(task: ReviewTask, blank: Label) -> Label:
+    """It carries the model's answer."""
     label = blank._replace(offer=task.offer, audited=task.audited)
     if kind_of(task) is TaskKind.AUDIT:
-        label = label._replace(source=Source.AUDIT)
-    elif kind_of(task) is TaskKind.REVIEW and task.suggestions:
+        return label._replace(source=Source.AUDIT)
+    if kind_of(task) is TaskKind.REVIEW and task.suggestions:
         best = task.suggestions[0]
-        label = label._replace(audited=Audited(best.category, best.probability, Status.REVIEW))
-    return label._replace(id=label_id(label._replace(editor=label.action, time=0)))
+        return label._replace(audited=Audited(best.category, best.probability, Status.REVIEW))
+    return label

@@ -1,11 +1,13 @@
 """Whether the desk can do its work: as a banner for editors, and as checks and metrics for operators."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from stream_topcat.desk.live_view import LiveView
+from stream_topcat.desk.saving import OUTCOMES
 
 GAUGES = {
     "topcat_desk_ready": "1 while the desk's readiness check passes.",
@@ -21,7 +23,7 @@ METRICS = (*GAUGES, ACTIONS)
 class Health(Collector):
     def __init__(self, view: Callable[[], LiveView]) -> None:
         self._view = view
-        self.actions = dict.fromkeys(("saved", "refused", "failed", "unconfirmed"), 0)
+        self.actions = Counter(dict.fromkeys(OUTCOMES, 0))
 
     def why_dead(self) -> str:
         """What a restart may cure. An outage of Kafka is not among that."""

@@ -1,8 +1,10 @@
 """The desk's view of the topics: its cache, its own model and the queue, kept up to date."""
 
+import itertools
 import sqlite3
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,11 +18,11 @@ from stream_topcat.desk.cache.database import Database
 from stream_topcat.desk.cache.history import History
 from stream_topcat.desk.cache.listings import Listings
 from stream_topcat.desk.cache.mirror import TopicMirror
-from stream_topcat.desk.cache.tasks import Tasks
-from stream_topcat.desk.category_tree import CategoryTree
+from stream_topcat.desk.cache.tasks import Tasks, TaskState
+from stream_topcat.desk.category_tree import CategoryTree, labels_in, summaries
 from stream_topcat.desk.queue.dealer import Dealer
 from stream_topcat.desk.queue.ranking import ModelSummary
-from stream_topcat.records import Label, Offer, Source, TaxonomyChange
+from stream_topcat.records import Action, Decision, Event, Label, Offer, ReviewTask, Source
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.reader import Reader
@@ -31,7 +33,6 @@ from stream_topcat.stream.wire.codec import Codec
 IDLE_SECONDS = 0.05
 MODEL_WAIT_SECONDS = 0.04
 """A page goes without the model rather than wait for a refit."""
-CONFIRM_SECONDS = 3.0
 
 log = structlog.get_logger()
 
@@ -59,7 +60,8 @@ class LiveView:
         )
         self._sources = (self._learner, self._review, self._predictions)
         self._model_lock, self._progress = threading.Lock(), threading.Condition()
-        self._version, self._checked_at = self._learner.version, 0.0
+        self._checked_at, self.version = 0.0, self._learner.version
+        """The pages show the label log up to this offset."""
         self.tasks, self.listings, self.history = Tasks(self._db), Listings(self._db), History(self._db)
         self.dealer = Dealer(self.tasks, settings.desk_audit_share)
         self.tree = CategoryTree(self._learner.model.taxonomy)
@@ -111,7 +113,7 @@ class LiveView:
         before = self._positions()
         with self._db.connection:
             cards = self._follow_labels()
-            cards |= self.tasks.store(self._review.changes(), self._decided)
+            cards |= self.tasks.store(self._review.changes(), self._states)
             self.listings.store(self._predictions.changes())
             self._note_positions(moved := self._positions() != before)
         if self._opened and cards:
@@ -119,7 +121,7 @@ class LiveView:
         elif not self._opened and all(source.caught_up for source in self._sources):
             self._open()
         with self._progress:
-            self._version = self._learner.version
+            self.version = self.dealer.seen = self._learner.version
             self._progress.notify_all()
         with self._model_lock:
             self._learner.save_if_due()  # after the commit: the snapshot must not be ahead of the cache
@@ -135,10 +137,19 @@ class LiveView:
             if held:
                 self._model_lock.release()
 
-    def wait_for(self, offset: int) -> bool:
-        """Wait a moment for the pages to show this record of the label log. False if they do not yet."""
+    def wait_for(self, offset: int, seconds: float) -> None:
+        """Wait so long at most for the pages to show this record of the label log."""
         with self._progress:
-            return self._progress.wait_for(lambda: self._version > offset, CONFIRM_SECONDS)
+            self._progress.wait_for(lambda: self.version > offset, seconds)
+
+    def decisions(self, offers: Sequence[Offer]) -> list[Decision | None]:
+        """The label that stands for each offer."""
+        if not offers:
+            return []
+        model = self._learner.model
+        with self._model_lock:
+            rows = model.decided(OfferColumns.of(offers)).tolist()
+            return [model.decision(row) if row >= 0 else None for row in rows]
 
     def _resume(self, snapshot: Path) -> Learner:
         """A learner that is not ahead of the cache, both emptied first if the cache cannot be trusted."""
@@ -188,7 +199,7 @@ class LiveView:
             self._db.set_note("current_at", self._checked_at)
 
     def _follow_labels(self) -> set[int]:
-        model = self._learner.model
+        model, before = self._learner.model, self.tree.taxonomy
         with self._model_lock:
             records = self._learner.fold_next()
             if model.taxonomy.revision != self.tree.taxonomy.revision:
@@ -196,20 +207,24 @@ class LiveView:
             self.auto_enabled = model.auto_enabled
             if records and self.ready:
                 self.dealer.model_summary = ModelSummary(model.threshold, model.label_counts())
-        self.history.store(records)
-        titles = {
-            e.offer.title for _, e, _ in records if isinstance(e, Label) and e.source is not Source.IMPORT
-        }
-        lapses = any(outcome.retracted or isinstance(e, TaxonomyChange) for _, e, outcome in records)
-        return self.tasks.recheck(titles, self._decided, answered_too=lapses) if titles or lapses else set()
+        self.history.store(records, summaries(before, records))
+        titles = {offer.title for _, event, _ in records for offer in _judged_in(event)}
+        lapses = not all(_only_adds(event) for _, event, outcome in records if outcome.applied)
+        return self.tasks.recheck(titles, self._states, lapses=lapses) if titles or lapses else set()
 
-    def _decided(self, offers: Sequence[Offer]) -> list[bool]:
-        if not offers:
-            return []
-        model = self._learner.model
+    def _states(self, tasks: Sequence[ReviewTask]) -> list[TaskState]:
+        suggested: dict[str, list[Offer]] = defaultdict(list)
+        for task in tasks:
+            if task.suggestions and (category := self.tree.live(task.suggestions[0].category)):
+                suggested[category.id].append(task.offer)
+        vetoed: set[Offer] = set()
         with self._model_lock:
-            rows = model.decided(OfferColumns.of(offers)).tolist()
-            return [row >= 0 and model.decision(row).source is not Source.IMPORT for row in rows]
+            for name, offers in suggested.items():
+                vetoed.update(itertools.compress(offers, self._learner.model.vetoed(offers, name)))
+        return [
+            TaskState(bool(decision and decision.source is not Source.IMPORT), task.offer in vetoed)
+            for task, decision in zip(tasks, self.decisions([task.offer for task in tasks]), strict=True)
+        ]
 
     def _open(self) -> None:
         model = self._learner.model
@@ -220,3 +235,14 @@ class LiveView:
         self.tree.search("", 1)
         self._opened = True
         log.info("ready", open_tasks=self.tasks.count())
+
+
+def _judged_in(event: Event | None) -> list[Offer]:
+    """The offers that an editor has labelled or unticked."""
+    offers = [label.offer for label in labels_in(event) if label.source is not Source.IMPORT]
+    return offers + ([veto.offer for veto in event.vetoes] if isinstance(event, Action) else [])
+
+
+def _only_adds(event: Event | None) -> bool:
+    """Whether all that was decided or unticked before it still is."""
+    return not (event.retractions or event.change) if isinstance(event, Action) else isinstance(event, Label)

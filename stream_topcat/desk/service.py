@@ -11,17 +11,15 @@ import structlog
 from stream_topcat.desk.editing import Editing
 from stream_topcat.desk.health import Health
 from stream_topcat.desk.live_view import CacheLost, LiveView
+from stream_topcat.desk.saving import SAVE_SECONDS, Saver
 from stream_topcat.desk.web.access import Access
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.publisher import Publisher
 
-SAVE_SECONDS = 10
-"""A save that Kafka has not acknowledged by then is shown as unconfirmed."""
-
 
 class Desk:
-    """Connected to Kafka inside `with`. Nothing moves until `run`, which may replace `view` and `editing`."""
+    """Connected to Kafka inside `with`. Nothing moves until `run`, which may replace the parts."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -51,7 +49,8 @@ class Desk:
             self.access.sign_ins.save()
             view = LiveView(self.settings, self._folder, stack)
             publisher = stack.enter_context(Publisher(self.settings, timeout_seconds=SAVE_SECONDS))
-            self.editing = Editing(view, publisher, self.settings.topics.review)
+            self.saver = Saver(view, publisher, self.health.actions)
+            self.editing = Editing(view, self.saver, publisher, self.settings.topics.review)
             self.view, self._opened = view, stack.pop_all()
 
 

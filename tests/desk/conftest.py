@@ -1,6 +1,7 @@
-"""A desk in this process, on the real broker, with no replica: tests write its topics themselves."""
+"""Desks on the real broker. `sign_in` has one in this process and no replica; `site` has both."""
 
 import re
+import secrets
 import threading
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urljoin
@@ -12,6 +13,7 @@ from stream_topcat.desk.web.app import create_app
 from stream_topcat.stream.kafka.publisher import Publisher
 from stream_topcat.stream.kafka.topics import ensure_topics
 from tests.support import changed, wait_until
+from tests.support.desk import Editors, Site, open_browser
 
 ORIGIN = {"Origin": "http://localhost"}
 
@@ -25,7 +27,7 @@ class Editor:
         self.client.post("/sign-in", data=form, headers=ORIGIN)
 
     def call(self, name, status=200, **body):
-        response = self.client.post(f"/api/{name}", json=body, headers=ORIGIN)
+        response = self.client.post(f"/api/{name}", json={"id": secrets.token_hex(12)} | body, headers=ORIGIN)
         assert response.status_code == status, response.text
         return response.json
 
@@ -87,3 +89,30 @@ def sign_in(running_desk):
             return started[0](name)
 
         yield sign_in
+
+
+@pytest.fixture(scope="module")
+def whole_site(new_settings):
+    with Site(new_settings()) as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def site(whole_site):
+    """A replica and a desk as processes. The queue holds only what the test sends."""
+    whole_site.mark()
+    yield whole_site
+    whole_site.delist_all()
+
+
+@pytest.fixture
+def open_page(site, browser):
+    """`open_page("editor-1", "history")` gives a signed-in page of the site in Chromium."""
+    with Editors(browser, site.url, site.token) as editors:
+        yield editors.open

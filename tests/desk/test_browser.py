@@ -6,81 +6,22 @@ import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from playwright.sync_api import expect
 
-from stream_topcat.records import Label, Offer, Retraction, Status, Verdict
+from stream_topcat.records import Offer, Status, Verdict
 from stream_topcat.stream.kafka import clients
 from tests.support import wait_until
-from tests.support.desk import Site, open_browser
+from tests.support.desk import press, search_for, title_on
 
 pytestmark = pytest.mark.timeout(600)
-expect.set_options(timeout=30_000)
 
 PAGES = ["/", "/batch", "/catalogue", "/history", "/taxonomy", "/dashboard"]
 
 
-@pytest.fixture(scope="module")
-def whole_site(new_settings):
-    with Site(new_settings(partitions=1, audit_rate=0, desk_port=0)) as site:
-        yield site
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as browser:
-        yield browser
-
-
-@pytest.fixture
-def site(whole_site):
-    """With no offers, so that the queue holds only what the test sends."""
-    yield whole_site
-    whole_site.delist_all()
-
-
-@pytest.fixture
-def sign_in(site, browser):
-    """Opens a page for an editor. A script error or a breach of the content policy fails the test."""
-    pages, faults = [], []
-
-    def open_page(name="editor-1", path="/"):
-        pages.append(page := browser.new_page(base_url=site.url))
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.goto(f"/sign-in?token={site.token}")
-        page.get_by_label("Your name").fill(name)
-        page.keyboard.press("Enter")
-        page.wait_for_url("/")
-        if path != "/":
-            page.goto(path)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not faults
-
-
-def title_on(page):
-    return page.locator(".card .title")
-
-
-def press(page, key):
-    """As a person does: once the card or batch has been in view for a moment."""
-    expect(page.locator("[aria-disabled]")).to_have_count(0)
-    page.keyboard.press(key)
-
-
-def search_for(page, text):
-    expect(page.get_by_role("combobox", name="Search the taxonomy")).to_be_focused()
-    page.keyboard.type(text)
-    page.keyboard.press("Enter")
-
-
-def test_labels_by_keyboard_reach_predictions_and_similar_tasks_leave_the_queue(site, sign_in):
+def test_labels_by_keyboard_reach_predictions_and_similar_tasks_leave_the_queue(site, open_page):
     path = site.paths[0]
     offers = site.send_to_review(
         [f"Zorvex Quibble Flarn {letter * 3}" for letter in "bcdfghjkmn"] * 2, "shop-a"
     )
-    page, labelled = sign_in(), []
+    page, labelled = open_page(), []
 
     def others_wait():
         return any(site.answer(o).status == Status.REVIEW for o in offers if o.title not in labelled)
@@ -95,13 +36,13 @@ def test_labels_by_keyboard_reach_predictions_and_similar_tasks_leave_the_queue(
     answers = {offer.title: site.answer(offer) for offer in offers}
     assert {answer.category for answer in answers.values()} == {path}
     assert {title for title, answer in answers.items() if answer.status == Status.EDITOR} == set(labelled)
-    assert {label.editor for label in site.events(Label)[-len(labelled) :]} == {"editor-1"}
+    assert site.standing() == sorted(("editor-1", title, path) for title in labelled)
     expect(page.locator("#open")).to_have_text("0")
 
 
-def test_a_card_whose_task_closes_says_so_and_is_not_swapped_under_the_editors_hand(site, sign_in):
+def test_a_card_whose_task_closes_says_so_and_is_not_swapped_under_the_editors_hand(site, open_page):
     [offer] = site.send_to_review(["Grommix Vorl"], "shop-a")
-    page = sign_in()
+    page = open_page()
     expect(title_on(page)).to_have_text(offer.title)
     site.delist_all()
     expect(page.get_by_text("has just left the queue")).to_be_visible()
@@ -109,23 +50,23 @@ def test_a_card_whose_task_closes_says_so_and_is_not_swapped_under_the_editors_h
     expect(page.get_by_text("No offers yet")).to_be_visible()
 
 
-def test_undo_brings_the_card_back_and_reopens_the_offer(site, sign_in):
+def test_undo_brings_the_card_back_and_reopens_the_offer(site, open_page):
     [offer] = site.send_to_review(["Plimbo Snark"], "shop-a")
-    page = sign_in()
+    page = open_page()
     expect(title_on(page)).to_have_text(offer.title)
     press(page, "n")
     wait_until(lambda: site.prediction(offer).verdict == Verdict.NOT_A_PRODUCT)
     page.keyboard.press("u")
     expect(title_on(page)).to_have_text(offer.title)
     wait_until(lambda: site.answer(offer).status == Status.REVIEW and site.open_tasks())
-    assert site.events(Retraction)[-1].label_id == site.events(Label)[-1].id
+    assert site.standing() == []
     press(page, "m")
     wait_until(lambda: site.prediction(offer).verdict == Verdict.CATEGORY_MISSING)
 
 
-def test_enter_accepts_a_digit_chooses_and_s_skips(site, sign_in):
+def test_enter_accepts_a_digit_chooses_and_s_skips(site, open_page):
     offers = {offer.title: offer for offer in site.send_doubtful(3)}
-    page = sign_in()
+    page = open_page()
     for key, place in [("Enter", 0), ("2", 1)]:
         expect(page.locator(".clue.word").first).to_be_visible()
         offer = offers.pop(title_on(page).inner_text())
@@ -139,9 +80,9 @@ def test_enter_accepts_a_digit_chooses_and_s_skips(site, sign_in):
     expect(title_on(page)).to_have_text(last)
 
 
-def test_two_editors_at_once_never_get_the_same_task(site, sign_in):
+def test_two_editors_at_once_never_get_the_same_task(site, open_page):
     offers = site.send_to_review([f"{letter * 3}ox{letter}" for letter in "bcdfghjk"], "shop-a")
-    pages, seen = {name: sign_in(name) for name in ("editor-1", "editor-2")}, {}
+    pages, seen = {name: open_page(name) for name in ("editor-1", "editor-2")}, {}
 
     def answer_a_card_each():
         for name, page in pages.items():
@@ -155,11 +96,11 @@ def test_two_editors_at_once_never_get_the_same_task(site, sign_in):
         expect(title_on(page)).to_be_visible()
     wait_until(answer_a_card_each)
     wait_until(lambda: not site.open_tasks())
-    assert {label.offer.title: label.editor for label in site.events(Label)[-len(offers) :]} == seen
+    assert {title: editor for editor, title, _ in site.standing()} == seen
     assert set(seen.values()) == set(pages)
 
 
-def test_a_save_that_kafka_refuses_is_shown_and_counts_only_once_it_succeeds(site, sign_in):
+def test_a_save_that_kafka_refuses_is_shown_and_counts_only_once_it_succeeds(site, open_page):
     def limit_labels(size):
         entry = ConfigEntry("max.message.bytes", size, incremental_operation=AlterConfigOpType.SET)
         topic = ConfigResource("topic", site.settings.topics.labels, incremental_configs=[entry])
@@ -168,13 +109,18 @@ def test_a_save_that_kafka_refuses_is_shown_and_counts_only_once_it_succeeds(sit
         wait_until(lambda: site.cluster.configs(topic.name)["max.message.bytes"] == size)
 
     [offer] = site.send_to_review(["Wumpus Glint"], "shop-a")
-    page = sign_in()
+    page = open_page()
     expect(title_on(page)).to_have_text(offer.title)
     limit_labels("100")
     try:
         press(page, "n")
         expect(page.get_by_role("alert")).to_contain_text("Not saved: “Wumpus Glint”")
         expect(page.locator("#decisions")).to_have_text("0")
+        page.get_by_role("button", name="Give the card back").click()
+        expect(title_on(page)).to_have_text(offer.title)
+        assert site.actions() == []
+        press(page, "n")
+        expect(page.get_by_role("button", name="Try again")).to_be_visible()
     finally:
         limit_labels("1000000")
     page.get_by_role("button", name="Try again").click()
@@ -182,32 +128,30 @@ def test_a_save_that_kafka_refuses_is_shown_and_counts_only_once_it_succeeds(sit
     wait_until(lambda: site.answer(offer).status == Status.EDITOR)
 
 
-def test_a_batch_is_confirmed_without_the_unticked_and_undone_as_one(site, sign_in):
-    offers = site.send_doubtful(60)
-    page = sign_in(path="/batch")
-    expect(page.get_by_role("checkbox").nth(2)).to_be_visible()
+def test_a_batch_is_one_action_that_remembers_the_unticked_and_is_undone_as_one(site, open_page):
+    path, offers = site.send_batch(4)
+    page = open_page(path="/batch")
+    expect(page.get_by_role("checkbox")).to_have_count(4)
     wrong, *right = page.locator("#items .title").all_inner_texts()
-    category = page.locator("#batch").get_attribute("data-category")
-
-    def decided():
-        return {o.title for o in offers if site.decided(o) == category}
-
     press(page, "x")
-    page.keyboard.press("Enter")
-    wait_until(lambda: decided() == set(right))
-    assert wrong not in right
-    assert len({label.action for label in site.events(Label) if label.offer.title in right}) == 1
+    press(page, "Enter")
+    wait_until(lambda: {o.title for o in offers if site.decided(o) == path} == set(right))
+    saved = [("editor-1", wrong, f"not {path}"), *(("editor-1", title, path) for title in right)]
+    assert (site.standing(), len(site.actions())) == (sorted(saved), 1)
+
     expect(page.locator("#undo")).to_be_enabled()
     page.keyboard.press("u")
-    expect(page.locator("#items .title")).to_have_text(right)
-    wait_until(lambda: not decided())
+    expect(page.get_by_role("checkbox")).to_have_count(4)
+    expect(page.get_by_role("checkbox", name=wrong)).not_to_be_checked()
+    assert site.standing() == []
+    wait_until(lambda: not any(map(site.decided, offers)))
 
 
-def test_a_confident_mistake_is_found_and_fixed_and_another_editor_undoes_that(site, sign_in):
+def test_a_confident_mistake_is_found_and_fixed_and_another_editor_undoes_that(site, open_page):
     [offer] = site.send_sure(1)
     before = site.answer(offer)
     other = next(path for path in site.paths if path != before.category)
-    page = sign_in("editor-3", "/catalogue")
+    page = open_page("editor-3", "/catalogue")
     press(page, "/")
     page.keyboard.type(offer.title.upper())
     expect(page.locator("#results .title")).to_have_text([offer.title])
@@ -217,17 +161,17 @@ def test_a_confident_mistake_is_found_and_fixed_and_another_editor_undoes_that(s
     search_for(page, other)
     wait_until(lambda: site.decided(offer) == other)
 
-    page = sign_in("editor-4", "/history")
+    page = open_page("editor-4", "/history")
     page.get_by_role("link", name="editor-3").click()
     page.wait_for_url("/history?editor=editor-3")
     page.get_by_role("button", name="Undo").click()
     wait_until(lambda: site.answer(offer).category == before.category)
 
 
-def test_a_split_is_previewed_and_sends_the_categorys_offers_to_review(site, sign_in):
+def test_a_split_is_previewed_and_sends_the_categorys_offers_to_review(site, open_page):
     path = site.paths[-1]
     offers = site.send_sure(5, path)
-    page = sign_in(path="/taxonomy")
+    page = open_page(path="/taxonomy")
     press(page, "/")
     search_for(page, path)
     page.get_by_role("link", name="Split").click()
@@ -247,10 +191,10 @@ def test_a_split_is_previewed_and_sends_the_categorys_offers_to_review(site, sig
     wait_until(lambda: site.answer(offer).path.endswith("> Fancy Ones"))
 
 
-def test_markup_stays_text_and_every_page_fits_a_phone(site, sign_in):
+def test_markup_stays_text_and_every_page_fits_a_phone(site, open_page):
     markup = "<img src=x onerror=alert(1)>"
     site.send([Offer(markup + "w" * 300, 1.0, markup, markup, markup, url="javascript:alert(1)")])
-    page = sign_in(markup)
+    page = open_page(markup)
     page.set_viewport_size({"width": 360, "height": 740})
     expect(title_on(page)).to_contain_text(markup)
     assert page.locator(".card a").count() == 0

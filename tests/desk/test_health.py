@@ -1,3 +1,4 @@
+import re
 import shutil
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -53,3 +54,10 @@ def test_the_health_check_fails_while_a_reader_is_behind_and_not_moving(publishe
         figures = metrics(editor)
         assert [figures[f"topcat_desk_{name}",] for name in ("ready", "stuck", "lag")] == [0, 1, 1]
     wait_until(lambda: editor.client.get("/healthz").status_code == 200)
+
+
+def test_an_empty_cluster_says_what_to_do_next(sign_in):
+    editor = sign_in()
+    steps = re.findall(r"stream-topcat (\w+)", editor.page("/next-steps"))
+    assert steps == ["import", "run", "send"]
+    assert "no answer yet" in editor.page("/ask", title="Kettle")

@@ -1,7 +1,7 @@
 import pytest
 
 from stream_topcat.desk.cache.database import Database
-from stream_topcat.desk.cache.tasks import Tasks
+from stream_topcat.desk.cache.tasks import Tasks, TaskState
 from stream_topcat.desk.queue.dealer import LEASE_SECONDS, Dealer
 from stream_topcat.records import Alternative, Offer, Reason, ReviewTask
 
@@ -21,7 +21,7 @@ class Queue:
         self.write(dict(zip(keys, tasks, strict=True)))
 
     def write(self, tasks):
-        self.dealer.refresh(self.tasks.store(tasks, lambda offers: [False] * len(offers)))
+        self.dealer.refresh(self.tasks.store(tasks, lambda opened: [TaskState()] * len(opened)))
 
     def deal(self, count=1000, editor="editor-1"):
         leases = (self.dealer.deal(editor) for _ in range(count))
@@ -90,6 +90,19 @@ def test_a_card_goes_back_when_its_lease_lapses_but_not_while_it_is_renewed(queu
     queue.time = LEASE_SECONDS + 1
     assert titles(queue.deal(editor="editor-2")) == titles([left])
     assert queue.dealer.renew("editor-1", [kept.ticket, left.ticket]) == [kept]
+
+
+def test_a_restarted_desk_honours_a_ticket_only_while_its_card_is_free_and_as_it_was_shown(queue):
+    queue.open("lamp", "sofa", "rug")
+    tickets = {lease.groups[0].task.offer.title: lease.ticket for lease in queue.deal()}
+    queue.dealer = Dealer(queue.tasks, audit_share=0)
+    queue.open("sofa", store="shop-b")
+    queue.open("rug", "rug", "rug")
+    assert titles(queue.deal(1, "editor-2")) == ["rug"]
+    assert queue.dealer.renew("editor-1", ["rubbish", "1_2", "-1_0_0_0_0_0"]) == []
+    assert titles(queue.dealer.renew("editor-1", list(tickets.values()))) == ["lamp"]
+    queue.dealer.release("editor-1", [tickets["lamp"]])
+    assert queue.dealer.renew("editor-1", [tickets["lamp"]]) == []
 
 
 def test_a_skipped_card_goes_to_others_until_it_is_asked_for_again(queue):

@@ -1,12 +1,15 @@
 """The desk against the topics alone, as any other tool might write and read them."""
 
+import json
 import math
 import re
+from html import unescape
 
 import pytest
 
 from stream_topcat.clock import now
 from stream_topcat.desk.cache.mirror import TopicMirror
+from stream_topcat.desk.saving import Saver
 from stream_topcat.desk.web.dashboard import ENOUGH_AUDITS, wilson_interval
 from stream_topcat.errors import TopcatError
 from stream_topcat.records import (
@@ -72,18 +75,24 @@ def audits(right, wrong):
 def test_a_decision_labels_each_store_once_and_hides_the_card_until_it_is_undone(publisher, sign_in, log):
     publisher.publish([task("Kettle"), task("Kettle", "2"), task("kettle", store="shop-b")])
     editor, other = sign_in(), sign_in("editor-2")
-    decision = {"tickets": [editor.deal()[0]], "category": "Lamps"}
+    decision = {"id": "a" * 16, "tickets": [editor.deal()[0]], "category": "Lamps"}
     other.call("decide", 410, **decision)
     editor.call("decide", 400, **decision | {"category": "Lmps"})
-    saved = editor.call("decide", **decision)
-    assert editor.call("decide", **decision) == saved == {"action": saved["action"], "offers": 3}
-    labels = log()
-    assert sorted(label.offer.store for label in labels) == ["shop-a", "shop-b"]
-    assert {(x.editor, x.category, x.action) for x in labels} == {("editor-1", "Lamps", saved["action"])}
+    assert (
+        editor.call("decide", **decision)
+        == editor.call("decide", **decision)
+        == {"saved": decision["tickets"]}
+    )
+    [action] = log()
+    assert (action.id, action.editor) == (decision["id"], "editor-1")
+    assert sorted((x.offer.store, x.category) for x in action.labels) == [
+        ("shop-a", "Lamps"),
+        ("shop-b", "Lamps"),
+    ]
     wait_until(lambda: other.call("deal") == {"cards": [], "open": 0, "skipped": 0})
 
-    other.call("undo", action=saved["action"], editor="editor-1")
-    assert {(x.label_id, x.editor) for x in log()[2:]} == {(label.id, "editor-2") for label in labels}
+    other.call("undo", action=action.id, editor="editor-1")
+    assert [(x.retractions, x.editor) for x in log()[1:]] == [((action.id,), "editor-2")]
     assert "Settles 3 offers" in wait_until(lambda: other.call("deal")["cards"])[0]
 
 
@@ -95,7 +104,83 @@ def test_an_audit_hides_the_models_answer_and_its_label_carries_it(publisher, si
     assert len({re.search('data-category="(.*?)"', html)[1] for _, html in cards}) > 1
     assert not any(sign in html for _, html in cards for sign in ("%", "Enter", "clue", "first"))
     editor.call("decide", tickets=[cards[0][0]], category="Lamps")
-    assert [(label.source, label.audited) for label in log()] == [(Source.AUDIT, answer)]
+    assert [(label.source, label.audited) for label in log()[0].labels] == [(Source.AUDIT, answer)]
+
+
+def test_the_latest_changes_say_what_became_what_in_the_paths_of_their_time(publisher, sign_in):
+    publisher.publish(
+        [
+            TaxonomyChange(Operation.RENAME, "Kettles", "Pots"),
+            TaxonomyChange(Operation.MERGE, "Kettles", "Cups"),
+            TaxonomyChange(Operation.SPLIT, "Cups", entries=(Entry("Mugs"), Entry("Bowls"))),
+            TaxonomyChange(Operation.MOVE, "Mugs", "Kitchen"),
+            TaxonomyChange(Operation.RETIRE, "Bowls"),
+        ]
+    )
+    page = sign_in().page("/taxonomy").replace(" ,", ",")
+    said = ["Rename: Kettles → Pots", "Merge: Pots → Cups", "Split: Cups → Mugs, Bowls", "Retire: Bowls"]
+    assert [line for line in [*said, "Move: Mugs → Kitchen › Mugs"] if line not in page] == []
+
+
+def test_an_undone_audit_comes_back_once_though_its_replica_has_closed_and_reopened_it(
+    settings, publisher, sign_in, log
+):
+    audit = task("Kettle", reason=Reason.AUDIT, audited=Audited("Kettles", 0.99, Status.AUTO))
+    publisher.publish([audit])
+    editor, other = sign_in(), sign_in("editor-2")
+    editor.call("decide", id="a" * 16, tickets=[editor.deal()[0]], category="Lamps")
+    publisher.write([Outgoing(settings.topics.review, b"shop-a/1", None)])
+    [card] = editor.call("undo", action="a" * 16, take_back=True)["cards"]
+    publisher.publish([audit._replace(opened_at=audit.opened_at + 3_000), task("Toaster", "2")])
+    wait_until(lambda: "2 open tasks" in other.page("/dashboard"))
+    assert "Toaster" in wait_until(lambda: other.call("deal")["cards"])[0]
+    assert other.call("deal")["cards"] == []
+    editor.call("decide", tickets=re.findall(r'data-ticket="(\w+)"', card), category="Rugs")
+    assert [label.category for action in log() for label in action.labels] == ["Lamps", "Rugs"]
+
+
+def test_an_unticked_card_is_in_nobodys_batch_but_stays_in_review(publisher, running_desk):
+    publisher.publish([task("Toaster"), task("Toaster", "2")])
+    with running_desk() as sign_in:
+        editor = sign_in()
+        [card] = editor.call("deal-batch", category="Kettles")["cards"]
+        unticked = re.findall(r'data-ticket="(\w+)"', card)
+        editor.call("decide", id="a" * 16, tickets=[], unticked=unticked, category="Kettles")
+    with running_desk() as sign_in:
+        other = sign_in("editor-2")
+        assert other.call("deal-batch", category="Kettles")["cards"] == []
+        assert "No batch to confirm" in other.page("/batch")
+        assert "Not in Kettles" in other.page("/history")
+        other.call("release", tickets=[other.deal()[0]])
+        other.call("undo", action="a" * 16, editor="editor-1")
+        assert len(other.call("deal-batch", category="Kettles")["cards"]) == 1
+
+
+def test_the_log_refuses_a_decision_that_another_tool_got_ahead_of(publisher, sign_in, monkeypatch):
+    publisher.publish([kettle := task("Kettle")])
+    editor, save = sign_in(), Saver.save
+
+    def overtaken(saver, action):
+        publisher.publish([Label(kettle.offer, "Rugs", "editor-2", time=now())])
+        save(saver, action)
+
+    monkeypatch.setattr(Saver, "save", overtaken)
+    editor.call("decide", 400, tickets=[editor.deal()[0]], category="Lamps")
+    assert "Rugs Decided" in editor.page("/ask", title="Kettle", store="shop-a")
+
+
+def test_a_correction_does_not_overwrite_what_its_page_did_not_show(predict, sign_in, log):
+    predict("Steel Kettle", "1")
+    editor, other = sign_in(), sign_in("editor-2")
+    shown = json.loads(unescape(re.search('data-shown="(.*?)"', editor.client.get("/catalogue").text)[1]))
+    correction = {"store": "shop-a", "offer_id": "1", "shown": shown}
+    other.call("correct", **correction, category="Rugs")
+    other.call("correct", **correction, category="Cups")
+    assert "has decided" in editor.call("correct", 410, **correction, category="Lamps")["error"]
+    predict("Steel Sofa", "1")
+    wait_until(lambda: "Steel Sofa" in other.page("/catalogue"))
+    assert "title" in other.call("correct", 410, **correction, category="Lamps")["error"]
+    assert [action.labels[0].category for action in log()] == ["Rugs", "Cups"]
 
 
 def test_the_desk_closes_a_suspect_and_an_undo_reopens_it(settings, publisher, sign_in):
@@ -105,7 +190,8 @@ def test_the_desk_closes_a_suspect_and_an_undo_reopens_it(settings, publisher, s
     editor = sign_in()
     ticket, html = editor.deal()
     assert re.search(r"Labelled as</dt><dd><bdi>Rugs", html)
-    editor.call("undo", action=editor.call("decide", tickets=[ticket], category="Kettles")["action"])
+    editor.call("decide", id="a" * 16, tickets=[ticket], category="Kettles")
+    editor.call("undo", action="a" * 16)
     assert [publisher.codec.review_task(m) for m in read_all(settings, settings.topics.review)] == [
         suspect,
         None,
@@ -165,7 +251,7 @@ def test_taxonomy_changes_carry_their_editor_and_pages_follow_them(predict, sign
     assert log() == []
     moved = editor.call("taxonomy", operation="move", path="Kettles", target="Kitchen")
     assert moved == {"id": "Kettles", "path": "Kitchen > Kettles"}
-    assert [(change.operation, change.editor) for change in log()] == [(Operation.MOVE, "editor-1")]
+    assert [(action.change.operation, action.editor) for action in log()] == [(Operation.MOVE, "editor-1")]
     wait_until(lambda: "Kitchen › Kettles" in editor.page("/catalogue", path="Kitchen"))
     assert "Kitchen › Kettles" in editor.page("/taxonomy", path="Kettles")
 
@@ -205,8 +291,11 @@ def test_bad_records_and_requests_get_an_answer_and_stop_nothing(settings, publi
     assert "Refused: unknown category" in editor.page("/history", before="9" * 30)
     assert "All categories" in editor.page("/taxonomy", path="Nowhere", start="x")
     assert "1 open task" in editor.page("/dashboard")
-    assert "tickets" in editor.call("decide", 400, tickets=[])["error"]
-    assert "delisted" in editor.call("correct", 400, store="shop-a", offer_id="9", category="Rugs")["error"]
+    assert "tickets" in editor.call("decide", 400, tickets=7)["error"]
+    assert (
+        "delisted"
+        in editor.call("correct", 410, store="shop-a", offer_id="9", shown=["", ""], category="Rugs")["error"]
+    )
     assert "exists already" in editor.call("taxonomy", 400, operation="add", target="Rugs")["error"]
     with pytest.raises(TopcatError, match="another desk"), running_desk():
         pass

@@ -1,6 +1,6 @@
 import pytest
 
-from stream_topcat.desk.category_tree import CategoryTree, outcome_path
+from stream_topcat.desk.category_tree import CategoryTree, ChangeSummary
 from stream_topcat.errors import Refused
 from stream_topcat.records import Operation
 from stream_topcat.taxonomy import Taxonomy
@@ -50,9 +50,10 @@ def test_a_wide_parent_shows_the_page_that_holds_the_selected_child(tree):
     ],
 )
 def test_a_preview_lists_what_would_change_and_changes_nothing(tree, operation, path, target, results, shown):
-    effects = tree.effects(tree.change(Operation(operation), path, target))
+    change = tree.change(Operation(operation), path, target)
+    effects = tree.effects(change)
     assert [effect.after.path for effect in effects] == results
-    assert outcome_path(effects) == shown
+    assert ChangeSummary.of(change, effects).path == shown
     assert [category.path for category in tree.taxonomy] == PATHS
 
 

@@ -6,19 +6,22 @@ import shutil
 from contextlib import ExitStack, contextmanager
 
 import requests
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+from stream_topcat.local.process import free_port
 from stream_topcat.local.services import start_command
 from stream_topcat.local.synthetic import SyntheticOffers
-from stream_topcat.records import Label, Offer, Source, Status, offer_key
+from stream_topcat.records import Action, Label, Offer, Source, Status, offer_key
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.publisher import Publisher
 from stream_topcat.stream.kafka.reader import Reader, read_all
 from stream_topcat.stream.kafka.topics import ensure_topics
-from tests.support import wait_until
+from tests.support import changed, wait_until
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 HISTORY = 3_000
+
+expect.set_options(timeout=30_000)
 
 
 @contextmanager
@@ -27,6 +30,46 @@ def open_browser():
     with sync_playwright() as playwright:
         program = next(filter(None, map(shutil.which, BROWSERS)), None)
         yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+class Editors(ExitStack):
+    """Opens pages. A script error, a breach of the content policy or a missing file fails the test."""
+
+    def __init__(self, browser, url, token=None):
+        super().__init__()
+        self._browser, self._url, self._token, self._faults = browser, url, token, []
+        self.callback(self._check)
+
+    def open(self, name="editor-1", path="./", **options):
+        page = self._browser.new_page(base_url=f"{self._url}/", **options)
+        self.callback(page.close)
+        page.on("pageerror", lambda error: self._faults.append(error))
+        page.on("console", lambda line: "Content Security" in line.text and self._faults.append(line.text))
+        page.on("response", lambda answer: answer.status in (404, 500) and self._faults.append(answer.url))
+        if self._token:
+            form = {"name": name, "token": self._token}
+            page.request.post("sign-in", form=form, headers={"Origin": self._url}, max_redirects=0)
+        page.goto(path)
+        return page
+
+    def _check(self):
+        assert not self._faults
+
+
+def press(page, key):
+    """As a person does: once the card or batch has been in view for a moment."""
+    expect(page.locator("[aria-disabled]")).to_have_count(0)
+    page.keyboard.press(key)
+
+
+def title_on(page):
+    return page.locator(".card .title")
+
+
+def search_for(page, text):
+    expect(page.get_by_role("combobox", name="Search the taxonomy")).to_be_focused()
+    page.keyboard.type(text)
+    page.keyboard.press("Enter")
 
 
 def wait_for_desk(child):
@@ -50,24 +93,31 @@ def signed_in(url, token, name):
 class Site(ExitStack):
     def __init__(self, settings):
         super().__init__()
-        self.settings, self.cluster, self._synthetic = settings, Cluster(settings), SyntheticOffers(24)
+        self.settings = changed(settings, partitions=1, audit_rate=0, desk_port=free_port())
+        self.cluster, self._synthetic = Cluster(settings), SyntheticOffers(24)
         self.paths = self._synthetic.paths
         self._unseen = self._synthetic.labelled(10**6, start=HISTORY)
+        self._batches = 0
         self._ids, self._live, self._predictions = itertools.count(), [], {}
 
     def __enter__(self):
         ensure_topics(self.settings)
-        self._publisher = self.enter_context(Publisher(self.settings))
+        self.publisher = self.enter_context(Publisher(self.settings))
         self._reader = self.enter_context(Reader(self.settings, self.settings.topics.predictions))
         history = self._synthetic.labelled(HISTORY)
-        self._publisher.publish(Label(offer, path, source=Source.IMPORT) for offer, path in history)
+        self.publisher.publish(Label(offer, path, source=Source.IMPORT) for offer, path in history)
+        self.mark()
         self._start("run")
-        self.url, self.token = wait_for_desk(self._start("desk"))
+        self._start_desk()
         return self
+
+    def restart_desk(self):
+        self._desk.stop(grace_seconds=0)
+        self._start_desk()
 
     def send(self, offers):
         """Returns once each is classified and the desk lists it."""
-        self._publisher.publish(offers)
+        self.publisher.publish(offers)
         self._live += offers
         wait_until(lambda: all(map(self.prediction, offers)), "predictions", timeout=400)
         self._await_desk()
@@ -85,12 +135,25 @@ class Site(ExitStack):
     def send_sure(self, count, path=None):
         return self._send_some(count, Status.AUTO, lambda found: path in (None, found), path)
 
+    def send_batch(self, count):
+        """Returns a new category, and offers in review whose first suggestion it is."""
+        self._batches += 1
+        path, word = f"Batches > Number {self._batches}", "qwrtzpsdfg"[self._batches % 10] * 3
+        stem = f"{word}an {word}ot {word}ul"
+        self.publisher.publish(Label(Offer(f"{stem} {end}"), path, "editor-0") for end in ("aa", "oo"))
+        titles = [f"{stem} {letter}i{letter}" for letter in "bcdfghjklmnpqrstvwxz"[:count]]
+        offers = self.send_to_review(titles, "shop-a")
+        with signed_in(self.url, self.token, "watcher") as session:
+            listed = re.compile(rf'Number {self._batches}</bdi> <span class="count">{count}<')
+            wait_until(lambda: listed.search(session.get(f"{self.url}/batch").text), "the batch", timeout=30)
+        return path, offers
+
     def delist_all(self):
         self._delist(self._live)
 
     def prediction(self, offer):
         while batch := self._reader.poll(timeout=0):
-            self._predictions |= {m.key(): self._publisher.codec.prediction(m) for m in batch}
+            self._predictions |= {m.key(): self.publisher.codec.prediction(m) for m in batch}
         return self._predictions.get(offer_key(offer.store, offer.offer_id))
 
     def answer(self, offer):
@@ -104,9 +167,31 @@ class Site(ExitStack):
         tasks = {m.key(): m.value() for m in read_all(self.settings, self.settings.topics.review)}
         return [key for key, value in tasks.items() if value]
 
-    def events(self, kind):
-        messages = read_all(self.settings, self.settings.topics.labels, {0: HISTORY})
-        return [event for event in map(self._publisher.codec.event, messages) if isinstance(event, kind)]
+    def mark(self):
+        """From now on `actions` and `standing` leave out what is in the label log so far."""
+        self._marked = self.cluster.end_offsets(self.settings.topics.labels)
+
+    def actions(self):
+        """Each id once, as the log counts them."""
+        messages, found = read_all(self.settings, self.settings.topics.labels, self._marked), {}
+        for event in map(self.publisher.codec.event, messages):
+            if isinstance(event, Action):
+                found.setdefault(event.id, event)
+        return list(found.values())
+
+    def standing(self):
+        """The editor, title and answer of each label that is in the log and not taken back, sorted."""
+        actions = self.actions()
+        undone = {id_ for action in actions for id_ in action.retractions}
+        kept = [action for action in actions if action.id not in undone]
+        labels = [(a.editor, x.offer.title, x.category or x.verdict) for a in kept for x in a.labels]
+        return sorted(
+            labels + [(a.editor, v.offer.title, f"not {v.category}") for a in kept for v in a.vetoes]
+        )
+
+    def _start_desk(self):
+        self._desk = self._start("desk")
+        self.url, self.token = wait_for_desk(self._desk)
 
     def _start(self, command):
         child = start_command(self.settings, self.settings.state_dir / f"{command}.log", command)
@@ -125,7 +210,7 @@ class Site(ExitStack):
         return list(kept.values())
 
     def _delist(self, offers):
-        self._publisher.publish(offer._replace(deleted=True) for offer in offers)
+        self.publisher.publish(offer._replace(deleted=True) for offer in offers)
         wait_until(lambda: not any(map(self.prediction, offers)), "deletes")
         self._live = [offer for offer in self._live if offer not in offers]
         self._await_desk()

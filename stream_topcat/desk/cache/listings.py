@@ -22,6 +22,13 @@ _OFFER = TypeAdapter(Offer)
 _LISTING = "id, offer, category, state, confidence, label_id"
 
 
+class Shown(NamedTuple):
+    """What a correction relies on: a hash of the title, and the label that stood."""
+
+    title: str
+    label_id: str
+
+
 class Listing(NamedTuple):
     id: int
     offer: Offer
@@ -32,9 +39,8 @@ class Listing(NamedTuple):
     label_id: str
 
     @property
-    def shown(self) -> str:
-        """Changes with the title or the decision, so a correction can say what its editor saw."""
-        return f"{short_hash(self.offer.title.encode()):x}-{self.label_id}"
+    def shown(self) -> Shown:
+        return Shown(f"{short_hash(self.offer.title.encode()):x}", self.label_id)
 
 
 class Filter(NamedTuple):

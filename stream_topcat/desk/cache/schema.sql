@@ -10,10 +10,12 @@ CREATE TABLE tasks (
     title_id INTEGER NOT NULL,  -- a hash of the normal title
     store TEXT NOT NULL,
     title TEXT NOT NULL,
+    brand TEXT NOT NULL,
     category TEXT NOT NULL,     -- the first suggestion
     confidence REAL NOT NULL ON CONFLICT REPLACE DEFAULT 0,  -- SQLite takes NaN for NULL
     opened_at INTEGER NOT NULL,
     answered INTEGER NOT NULL,  -- a label stands for it, but its replica has yet to close it
+    vetoed INTEGER NOT NULL,    -- an editor has unticked it for its first suggestion
     task BLOB NOT NULL
 );
 CREATE INDEX tasks_by_card ON tasks (card) WHERE NOT answered;
@@ -22,6 +24,7 @@ CREATE INDEX tasks_by_age ON tasks (opened_at, answered) WHERE NOT answered;
 CREATE INDEX tasks_by_category ON tasks (category, confidence) WHERE kind = 'review' AND NOT answered;
 CREATE INDEX audits ON tasks (card) WHERE kind = 'audit' AND NOT answered;
 CREATE INDEX answered_tasks ON tasks (title_id) WHERE answered;
+CREATE INDEX vetoed_tasks ON tasks (category, card) WHERE vetoed;
 
 -- The predictions topic.
 CREATE TABLE offers (
@@ -50,7 +53,8 @@ CREATE TABLE tallies (
 
 -- The label log, without imports.
 CREATE TABLE labels (
-    offset INTEGER PRIMARY KEY,
+    offset INTEGER NOT NULL,
+    place INTEGER NOT NULL,     -- among the labels of one record
     id TEXT NOT NULL,
     action TEXT NOT NULL,
     leads INTEGER NOT NULL,     -- the first label of its action
@@ -64,19 +68,24 @@ CREATE TABLE labels (
     suggested TEXT,             -- the answer that the model had given
     suggested_status TEXT,
     refusal TEXT NOT NULL,
-    stands INTEGER NOT NULL
+    stands INTEGER NOT NULL,
+    PRIMARY KEY (offset, place)
 );
 CREATE INDEX labels_by_id ON labels (id);
 CREATE INDEX labels_by_action ON labels (action, editor);
 CREATE INDEX actions ON labels (offset) WHERE leads;
-CREATE INDEX actions_by_editor ON labels (editor) WHERE leads;
+CREATE INDEX actions_by_editor ON labels (editor, offset) WHERE leads;
 CREATE INDEX audit_labels ON labels (offset) WHERE source = 'audit';
+
+-- What became of each `Action` record.
+CREATE TABLE outcomes (action TEXT PRIMARY KEY, refusal TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE changes (
     offset INTEGER PRIMARY KEY,
+    action TEXT NOT NULL,
     editor TEXT NOT NULL,
     time INTEGER NOT NULL,
     operation TEXT NOT NULL,
-    category TEXT NOT NULL,
-    refusal TEXT NOT NULL
+    refusal TEXT NOT NULL,
+    summary TEXT NOT NULL       -- JSON: what became what, in the paths of that time
 );

@@ -1,6 +1,7 @@
 """Open review tasks in the cache. A card is the tasks that one decision answers."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import StrEnum
 from itertools import pairwise
@@ -10,10 +11,7 @@ from pydantic import TypeAdapter
 
 from stream_topcat.desk.cache.database import AMONG, Database
 from stream_topcat.desk.titles import short_hash, title_id
-from stream_topcat.records import Offer, Reason, ReviewTask
-
-type Decided = Callable[[Sequence[Offer]], Sequence[bool]]
-"""Says of each offer whether an editor's label stands for it."""
+from stream_topcat.records import MAX_ACTION_ITEMS, Reason, ReviewTask
 
 _TASK = TypeAdapter(ReviewTask, config={"ser_json_inf_nan": "constants"})
 
@@ -24,8 +22,20 @@ class TaskKind(StrEnum):
     SUSPECT = "suspect"
 
 
+class TaskState(NamedTuple):
+    """What the label log says of a task."""
+
+    answered: bool = False
+    """An editor's label stands for its offer."""
+    vetoed: bool = False
+    """An editor has unticked it for its first suggestion."""
+
+
+type States = Callable[[Sequence[ReviewTask]], Sequence[TaskState]]
+
+
 class TaskGroup(NamedTuple):
-    """The tasks of a card that share a store and an exact title, which one label settles."""
+    """The tasks of a card that share a store, an exact title and a brand, which one label settles."""
 
     key: bytes
     task: ReviewTask
@@ -52,24 +62,28 @@ class Tasks:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def store(self, tasks: Mapping[bytes, ReviewTask | None], decided: Decided) -> set[int]:
+    def store(self, tasks: Mapping[bytes, ReviewTask | None], states: States) -> set[int]:
         """Open, replace or (for None) close tasks. Returns the cards that changed."""
         delete = "DELETE FROM tasks WHERE key = ? RETURNING card"
         cards = {card for key in tasks for card in self._db.column(delete, key)}
         opened = {key: task for key, task in tasks.items() if task}
-        answered = decided([task.offer for task in opened.values()])
-        rows = [_row(key, task, flag) for (key, task), flag in zip(opened.items(), answered, strict=True)]
-        self._db.each("INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        found = states(list(opened.values()))
+        rows = [_row(key, task, state) for (key, task), state in zip(opened.items(), found, strict=True)]
+        self._db.each("INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         return cards | {row[1] for row in rows}
 
-    def recheck(self, titles: Collection[str], decided: Decided, *, answered_too: bool) -> set[int]:
-        """Ask again whether the tasks with these titles are answered. Returns their cards."""
+    def recheck(self, titles: Collection[str], states: States, *, lapses: bool) -> set[int]:
+        """Ask again about the tasks with these titles, and with `lapses` the answered and the vetoed.
+
+        Returns their cards.
+        """
         select = "SELECT key, card, task FROM tasks WHERE kind != 'suspect' AND"
         rows = self._db.rows(f"{select} title_id {AMONG}", json.dumps([title_id(t) for t in titles]))
-        rows += self._db.rows(f"{select} answered") if answered_too else []
-        answered = decided([_TASK.validate_json(task).offer for _, _, task in rows])
-        flags = [(flag, row[0]) for flag, row in zip(answered, rows, strict=True)]
-        self._db.each("UPDATE tasks SET answered = ? WHERE key = ?", flags)
+        for flag in TaskState._fields if lapses else ():
+            rows += self._db.rows(f"{select} {flag}")
+        found = states([_TASK.validate_json(task) for _, _, task in rows])
+        flags = [(*state, row[0]) for state, row in zip(found, rows, strict=True)]
+        self._db.each("UPDATE tasks SET answered = ?, vetoed = ? WHERE key = ?", flags)
         return {card for _, card, _ in rows}
 
     def waiting(self, cards: Collection[int] | None = None) -> list[WaitingCard]:
@@ -85,8 +99,9 @@ class Tasks:
     def groups(self, card: int) -> list[TaskGroup]:
         rows = self._db.rows(
             """SELECT key, task, count(*), min(opened_at) FROM tasks WHERE card = ? AND NOT answered
-               GROUP BY store, title ORDER BY 4""",
+               GROUP BY store, title, brand ORDER BY 4, 1 LIMIT ?""",
             card,
+            MAX_ACTION_ITEMS,  # the rest come as a card again
         )
         return [TaskGroup(key, _TASK.validate_json(task), offers) for key, task, offers, _ in rows]
 
@@ -105,22 +120,28 @@ class Tasks:
         )
 
     def suggested_as(self, category: str, limit: int, without: Collection[int]) -> list[int]:
-        """The cards whose first suggestion is this category, likeliest first."""
+        """The cards that suggest this category first and are not unticked for it, likeliest first."""
         return self._db.column(
             f"""SELECT DISTINCT card FROM tasks
                 WHERE kind = 'review' AND NOT answered AND category = ? AND card NOT {AMONG}
+                    AND card NOT IN (SELECT card FROM tasks WHERE vetoed AND category = ?)
                 ORDER BY confidence DESC LIMIT ?""",
             category,
             json.dumps(list(without)),
+            category,
             limit,
         )
 
     def commonest_suggestions(self, limit: int) -> list[tuple[str, int]]:
-        return self._db.rows(
-            """SELECT category, count(*) FROM tasks WHERE kind = 'review' AND NOT answered AND category > ''
-               GROUP BY category ORDER BY 2 DESC, 1 LIMIT ?""",
-            limit,
-        )
+        """Categories, each with the tasks that its batches would hold."""
+        query = """SELECT category, count(*) FROM tasks
+                   WHERE kind = 'review' AND NOT answered AND category > '' GROUP BY 1"""
+        unticked = """SELECT category, count(*) FROM tasks INDEXED BY tasks_by_card
+                      WHERE kind = 'review' AND NOT answered
+                          AND (card, category) IN (SELECT card, category FROM tasks WHERE vetoed)
+                      GROUP BY 1"""
+        counts = Counter(dict(self._db.rows(query)))
+        return (counts - Counter(dict(self._db.rows(unticked)))).most_common(limit)
 
     def count(self) -> int:
         return int(self._db.value("SELECT count(*) FROM tasks INDEXED BY tasks_by_age WHERE NOT answered"))
@@ -134,22 +155,23 @@ class Tasks:
         return self._db.value("SELECT min(opened_at) FROM tasks WHERE NOT answered AND opened_at > 0")
 
 
-def _row(key: bytes, task: ReviewTask, decided: bool) -> tuple:
-    kind, title = kind_of(task), title_id(task.offer.title)
-    card = title if kind is TaskKind.REVIEW else short_hash(b"%d %b" % (task.opened_at, key))
+def _row(key: bytes, task: ReviewTask, state: TaskState) -> tuple:
+    offer, kind, title = task.offer, kind_of(task), title_id(task.offer.title)
+    # A task that an undo opens again must be the same card, whenever its replica gets round to it.
+    card = title if kind is TaskKind.REVIEW else short_hash(b"%d %b" % (title, key))
     category, _, confidence = task.suggestions[0] if task.suggestions else ("", "", 0.0)
-    answered = decided and kind is not TaskKind.SUSPECT  # a suspect is a doubt about the label that stands
-    offer, text = task.offer, _TASK.dump_json(task)
+    if kind is TaskKind.SUSPECT:  # a doubt about the label that stands
+        state = TaskState()
+    product = (offer.store, offer.title, offer.brand)
     return (
         key,
         card,
         kind,
         title,
-        offer.store,
-        offer.title,
+        *product,
         category,
         confidence,
         task.opened_at,
-        answered,
-        text,
+        *state,
+        _TASK.dump_json(task),
     )

@@ -1,35 +1,18 @@
 """Who holds which card. A card is with one editor at a time, under a ticket that lapses unless renewed."""
 
+import itertools
 import secrets
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from stream_topcat.desk.cache.tasks import TaskGroup, Tasks
+from stream_topcat.desk.queue.leases import Lease, Ticket, fingerprint
 from stream_topcat.desk.queue.ranking import ModelSummary, Ranking
-from stream_topcat.errors import Refused
+from stream_topcat.records import MAX_ACTION_ITEMS
 
 LEASE_SECONDS = 600
-
-
-class LeaseLapsed(Refused):
-    """The editor no longer holds the card, so trying again cannot help."""
-
-
-@dataclass
-class Lease:
-    ticket: str
-    editor: str
-    card: int
-    groups: list[TaskGroup]
-    expires: float
-    in_batch: bool = False
-
-    @property
-    def offers(self) -> int:
-        return sum(group.offers for group in self.groups)
 
 
 class Dealer:
@@ -40,9 +23,13 @@ class Dealer:
         self._lock = threading.Lock()
         self._ranking = Ranking()
         self._leases: dict[str, Lease] = {}
-        self._skipped: dict[tuple[str, bool], set[int]] = defaultdict(set)
+        self._skipped: dict[str, set[int]] = defaultdict(set)
         self._dealt: Counter[str] = Counter()
+        self._id, self._serials = secrets.randbits(32), itertools.count()
+        self._inherited: set[str] = set()
         self.model_summary = ModelSummary()
+        self.seen = 0
+        """How far the tasks reflect the label log."""
 
     def refresh(self, cards: Collection[int] | None = None) -> None:
         """Take in what the cache now says of these cards, or of all."""
@@ -53,7 +40,7 @@ class Dealer:
         """The editor's next card: an audit when one is due or nothing else waits, else the best ranked."""
         with self._lock:
             self._expire()
-            skipped, dealt = self._skipped[editor, False], self._dealt[editor]
+            skipped, dealt = self._skipped[editor], self._dealt[editor]
             audits = self._tasks.audits(1, without=self._held() | skipped)
             if audits and int((dealt + 1) * self._audit_share) > int(dealt * self._audit_share):
                 lease = self._first(editor, audits)
@@ -66,12 +53,13 @@ class Dealer:
     def deal_batch(self, editor: str, category: str, size: int) -> list[Lease]:
         with self._lock:
             self._expire()
-            cards = self._tasks.suggested_as(
-                category, size, without=self._held() | self._skipped[editor, True]
-            )
-            self._ranking.drop(cards)
-            groups = {card: self._tasks.groups(card) for card in cards}
-            return [self._lease(editor, card, groups[card], in_batch=True) for card in cards if groups[card]]
+            leases, room = [], MAX_ACTION_ITEMS
+            for card in self._tasks.suggested_as(category, size, without=self._held()):
+                seen, groups = self.seen, self._tasks.groups(card)
+                if 0 < len(groups) <= room:
+                    room -= len(groups)
+                    leases.append(self._lease(editor, card, groups, seen, in_batch=True))
+            return leases
 
     def deal_again(self, lease: Lease) -> Lease | None:
         """The same card under a new ticket, after an undo, unless another editor has it by now."""
@@ -79,44 +67,69 @@ class Dealer:
             self._leases.pop(lease.ticket, None)
             if lease.card in self._held():
                 return None
-            self._ranking.drop([lease.card])
-            return self._lease(lease.editor, lease.card, lease.groups, lease.in_batch)
+            return self._lease(lease.editor, lease.card, lease.groups, lease.seen, lease.in_batch)
 
-    def renew(self, editor: str, tickets: Iterable[str]) -> list[Lease]:
-        """The leases among these that the editor still holds, each with a full lease."""
+    def renew(self, editor: str, tickets: Sequence[str]) -> list[Lease]:
+        """Those that the editor still holds, each for the full time again."""
         with self._lock:
+            for ticket in tickets:
+                self._inherit(editor, ticket)
             leases = self._own(editor, tickets)
             for lease in leases:
                 lease.expires = self._clock() + LEASE_SECONDS
             return leases
 
     def release(self, editor: str, tickets: Iterable[str], *, skip: bool = False) -> None:
-        """Put cards back. Skipped ones go to other editors only; those left out of a batch, to review."""
+        """Put cards back. Skipped ones go to other editors only."""
         with self._lock:
             leases = self._own(editor, tickets)
             for lease in leases if skip else ():
-                self._skipped[editor, lease.in_batch].add(lease.card)
+                self._skipped[editor].add(lease.card)
             self._put_back(leases)
 
     def skipped(self, editor: str) -> int:
-        """How many of the cards that the editor skipped in review still wait."""
+        """How many of the cards that the editor skipped still wait."""
         with self._lock:
-            return len(self._tasks.still_open(self._skipped[editor, False]))
+            return len(self._tasks.still_open(self._skipped[editor]))
 
     def unskip(self, editor: str) -> None:
         with self._lock:
-            self._skipped[editor, False].clear()
+            self._skipped[editor].clear()
 
     def _first(self, editor: str, cards: Iterable[int]) -> Lease | None:
         for card in cards:
+            seen = self.seen  # before the tasks are read, so that no label can fall between the two
             if groups := self._tasks.groups(card):  # it may have closed a moment ago
-                return self._lease(editor, card, groups)
+                return self._lease(editor, card, groups, seen)
         return None
 
-    def _lease(self, editor: str, card: int, groups: list[TaskGroup], in_batch: bool = False) -> Lease:
-        lease = Lease(secrets.token_hex(12), editor, card, groups, self._clock() + LEASE_SECONDS, in_batch)
-        self._leases[lease.ticket] = lease
-        return lease
+    def _lease(
+        self,
+        editor: str,
+        card: int,
+        groups: list[TaskGroup],
+        seen: int,
+        in_batch: bool = False,
+        ticket: str = "",
+    ) -> Lease:
+        ticket = ticket or str(
+            Ticket(card, fingerprint(groups), seen, in_batch, self._id, next(self._serials))
+        )
+        self._ranking.drop([card])
+        self._leases[ticket] = Lease(
+            ticket, editor, card, groups, seen, in_batch, self._clock() + LEASE_SECONDS
+        )
+        return self._leases[ticket]
+
+    def _inherit(self, editor: str, text: str) -> None:
+        """Honour a ticket from before a restart, once, if its card is free and still as the page shows it."""
+        ticket = Ticket.read(text)
+        if not ticket or ticket.dealer == self._id or text in self._inherited:
+            return
+        self._inherited.add(text)
+        groups = self._tasks.groups(ticket.card)
+        if groups and fingerprint(groups) == ticket.shown and ticket.card not in self._held():
+            self._lease(editor, ticket.card, groups, ticket.seen, bool(ticket.in_batch), text)
 
     def _own(self, editor: str, tickets: Iterable[str]) -> list[Lease]:
         leases = (self._leases.get(ticket) for ticket in dict.fromkeys(tickets))

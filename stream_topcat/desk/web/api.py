@@ -6,12 +6,13 @@ from typing import Any
 from flask import Blueprint, g, render_template, request
 from pydantic import BaseModel, Field, ValidationError
 
-from stream_topcat.desk.category_tree import outcome_path
-from stream_topcat.desk.editing import Choice
-from stream_topcat.desk.queue.dealer import Lease
+from stream_topcat.desk.cache.history import Selection
+from stream_topcat.desk.cache.listings import Shown
+from stream_topcat.desk.editing import Choice, Request
+from stream_topcat.desk.queue.leases import Lease
 from stream_topcat.desk.web.cards import brief_card, full_card
 from stream_topcat.desk.web.context import desk
-from stream_topcat.desk.web.pages import MAX_QUERY_CHARS
+from stream_topcat.desk.web.pages import MAX_NUMBER, MAX_QUERY_CHARS
 from stream_topcat.errors import Refused
 from stream_topcat.records import Operation, Verdict
 
@@ -34,18 +35,41 @@ class Batch(BaseModel):
     size: int = Field(default=20, ge=1, le=100)
 
 
-class Answer(BaseModel):
+class Deed(BaseModel):
+    """Whatever is saved. The page makes the id."""
+
+    id: str = Field(pattern="^[0-9a-f]{16,64}$")
+
+    @property
+    def request(self) -> Request:
+        return Request(self.id, g.editor)
+
+
+class Answer(Deed):
     category: str = ""
     verdict: Verdict = Verdict.CATEGORY
 
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.verdict, self.category)
 
-class Decision(Answer, Tickets):
-    pass
+
+class Decision(Answer):
+    tickets: list[str] = Field(max_length=1_000)
+    unticked: list[str] = Field(default=[], max_length=1_000)
 
 
 class Correction(Answer):
     store: str
     offer_id: str
+    shown: Shown
+
+
+class Change(Deed):
+    operation: Operation
+    path: str = ""
+    target: str = ""
+    revision: int | None = None
 
 
 class Undo(BaseModel):
@@ -54,10 +78,13 @@ class Undo(BaseModel):
     take_back: bool = False
 
 
-class Change(BaseModel):
-    operation: Operation
-    path: str = ""
-    target: str = ""
+class UndoAll(BaseModel):
+    """`before` leaves out whatever came after the preview."""
+
+    editor: str = Field(min_length=1)
+    since: int = Field(ge=0, le=MAX_NUMBER)
+    until: int = Field(gt=0, le=MAX_NUMBER)
+    before: int = Field(gt=0, le=MAX_NUMBER)
 
 
 @api.get("/banner")
@@ -103,15 +130,14 @@ def unskip() -> Json:
 @api.post("/decide")
 def decide() -> Json:
     body = _body(Decision)
-    action, offers = desk().editing.decide(g.editor, body.tickets, Choice(body.verdict, body.category))
-    return {"action": action, "offers": offers}
+    return {"saved": desk().editing.decide(body.request, body.tickets, body.choice, body.unticked)}
 
 
 @api.post("/correct")
 def correct() -> Json:
     body = _body(Correction)
-    choice = Choice(body.verdict, body.category)
-    return {"action": desk().editing.correct(g.editor, body.store, body.offer_id, choice)}
+    desk().editing.correct(body.request, body.store, body.offer_id, body.shown, body.choice)
+    return {}
 
 
 @api.post("/undo")
@@ -124,6 +150,13 @@ def undo() -> Json:
     return {"cards": _rendered(leases)}
 
 
+@api.post("/undo-all")
+def undo_all() -> Json:
+    selection = Selection(**dict(_body(UndoAll)))
+    desk().editing.undo_all(g.editor, list(desk().view.history.standing_actions(selection)), selection.editor)
+    return {}
+
+
 @api.get("/categories")
 def categories() -> Json:
     tree, text = desk().view.tree, request.args.get("q", "")[:MAX_QUERY_CHARS]
@@ -134,8 +167,10 @@ def categories() -> Json:
 @api.post("/taxonomy")
 def change_taxonomy() -> Json:
     body = _body(Change)
-    change = desk().view.tree.change(body.operation, body.path, body.target)
-    path = outcome_path(desk().editing.change_taxonomy(g.editor, change))
+    change = desk().editing.change_taxonomy(
+        body.request, body.operation, body.path, body.target, body.revision
+    )
+    path = change.summary.path
     return {"id": desk().view.tree.name_of(path), "path": path}
 
 

@@ -9,7 +9,8 @@ from jinja2 import StrictUndefined
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException, Unauthorized, UnsupportedMediaType
 
-from stream_topcat.desk.queue.dealer import LeaseLapsed
+from stream_topcat.desk.editing import Stale
+from stream_topcat.desk.saving import NotStored
 from stream_topcat.desk.service import Desk
 from stream_topcat.desk.web import formats
 from stream_topcat.desk.web.access import HEADERS
@@ -19,6 +20,8 @@ from stream_topcat.desk.web.pages import pages
 from stream_topcat.errors import Refused, TopcatError
 
 MAX_REQUEST_BYTES = 256 * 1024
+STATUSES = {Stale: 410, Refused: 400, NotStored: 422, TopcatError: 503}
+"""Below 500, a page knows that nothing was stored. From 500 on, it sends the action again."""
 
 probes = Blueprint("probes", __name__)
 """They come with any Host and no sign-in, and learn only counts."""
@@ -43,9 +46,8 @@ def create_app(parts: Desk) -> Flask:
     app.before_request(_guard)
     app.after_request(_add_headers)
     app.register_error_handler(HTTPException, lambda error: _fault(error.description, error.code))
-    app.register_error_handler(LeaseLapsed, lambda error: _fault(str(error), 410))
-    app.register_error_handler(Refused, lambda error: _fault(str(error), 400))
-    app.register_error_handler(TopcatError, lambda error: _fault(str(error), 503))
+    for kind, status in STATUSES.items():
+        app.register_error_handler(kind, lambda error, status=status: _fault(str(error), status))
     app.register_error_handler(sqlite3.DatabaseError, _cache_fault)
     return app
 

@@ -7,7 +7,7 @@ from stream_topcat.categoriser import Model
 from stream_topcat.columns import OfferColumns
 from stream_topcat.desk.cache.tasks import TaskKind, kind_of
 from stream_topcat.desk.category_tree import CategoryTree
-from stream_topcat.desk.queue.dealer import Lease
+from stream_topcat.desk.queue.leases import Lease
 from stream_topcat.records import Alternative, Answer, Offer, Reason, Status
 
 SUGGESTIONS = 5
@@ -37,6 +37,7 @@ class Suggestion(NamedTuple):
 
 
 class Card(NamedTuple):
+    id: int
     ticket: str
     offer: Offer
     offers: int
@@ -65,7 +66,7 @@ def explain(offer: Offer, tree: CategoryTree, model: Model) -> Explained:
 def brief_card(lease: Lease) -> Card:
     """Without suggestions, as a batch shows it."""
     stores = list(dict.fromkeys(group.task.offer.store for group in lease.groups))
-    return Card(lease.ticket, lease.groups[0].task.offer, lease.offers, stores)
+    return Card(lease.card, lease.ticket, lease.groups[0].task.offer, lease.offers, stores)
 
 
 def full_card(lease: Lease, tree: CategoryTree, model: Model | None) -> Card:

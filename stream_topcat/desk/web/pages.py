@@ -7,6 +7,7 @@ from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from stream_topcat.clock import now
+from stream_topcat.desk.cache.history import Selection
 from stream_topcat.desk.cache.listings import Filter
 from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.web import dashboard
@@ -20,6 +21,7 @@ SIBLINGS = 150
 SAMPLE = 8
 ASK_SECONDS = 10
 MAX_QUERY_CHARS = 200
+MAX_NUMBER = 1 << 62
 
 pages = Blueprint("pages", __name__)
 
@@ -82,11 +84,17 @@ def ask() -> str:
 
 @pages.get("/history")
 def history() -> str:
-    log = desk().view.history
-    found = log.actions(request.args.get("editor") or None, _place("before") or None, PAGE + 1)
-    titles = {a.offset: log.titles(a.id, a.editor, PAGE) for a in found[:PAGE] if a.labels > 1}
+    view, log = desk().view, desk().view.history
+    whole = Selection(request.args.get("editor", ""), _place("since"), _place("until"), max(view.version, 1))
+    found = log.actions(whole._replace(before=_place("before") or whole.before), PAGE + 1)
     return render_template(
-        "history.html", actions=found[:PAGE], more=len(found) > PAGE, titles=titles, editors=log.editors()
+        "history.html",
+        actions=found[:PAGE],
+        more=len(found) > PAGE,
+        titles={a.offset: log.titles(a.id, a.editor, 2 * PAGE) for a in found[:PAGE] if a.labels > 1},
+        editors=log.editors(),
+        selection=whole,
+        standing=log.standing_actions(whole) if whole.editor and whole.until else None,
     )
 
 
@@ -153,7 +161,7 @@ def sign_out() -> ResponseReturnValue:
 
 
 def _place(name: str) -> int:
-    return min(max(request.args.get(name, 0, int), 0), 1 << 62)
+    return min(max(request.args.get(name, 0, int), 0), MAX_NUMBER)
 
 
 def _preview(tree: CategoryTree, path: str, tally: dict[str, dict[str, int]]) -> dict[str, Any]:

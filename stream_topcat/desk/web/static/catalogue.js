@@ -1,7 +1,10 @@
 // Search as the editor types, and correct any offer in place.
 
 import { pathElement, pick } from "./picker.js";
-import { $, attempt, element, fragment, moveFocus, toast } from "./shell.js";
+import { attempt } from "./saving.js";
+import { $, element, fragment, moveFocus, settle, toast } from "./shell.js";
+
+const SETTLE_MS = 400;
 
 const form = $("#filters");
 let searching;
@@ -17,19 +20,21 @@ async function search() {
 }
 
 async function correct(row, button) {
-  const chosen = await pick({ subject: $(".title", row).textContent });
+  const subject = $(".title", row).textContent;
+  const chosen = await pick({ subject });
   const [store, offer_id] = [row.dataset.store, row.dataset.offer].map(decodeURIComponent);
-  const answer = { store, offer_id, category: chosen?.id, verdict: chosen?.verdict };
-  const saved = chosen && (await attempt(button, "correct", answer));
+  const answer = { store, offer_id, shown: JSON.parse(row.dataset.shown), category: chosen?.id, verdict: chosen?.verdict };
+  const saved = chosen && (await attempt(button, "correct", answer, `“${subject}”`));
   if (!saved) return;
   const cells = [$(".category", row), $(".status", row)];
   const before = cells.map((cell) => [...cell.childNodes]);
   cells[0].replaceChildren(pathElement(chosen.path));
   cells[1].replaceChildren(element("span", { className: "state editor" }, "Decided"));
   button.textContent = "Undo";
+  settle(button, SETTLE_MS);
   button.onclick = async (event) => {
     event.stopPropagation();
-    if (!(await attempt(button, "undo", { action: saved.action }))) return;
+    if (!(await attempt(button, "undo", { action: saved.action }, "the undo"))) return;
     cells.forEach((cell, place) => cell.replaceChildren(...before[place]));
     Object.assign(button, { textContent: "Change", onclick: null });
     toast("Undone");

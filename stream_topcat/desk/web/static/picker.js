@@ -1,6 +1,7 @@
 // The dialog that searches the taxonomy.
 
-import { $, $$, attempt, call, element } from "./shell.js";
+import { attempt } from "./saving.js";
+import { $, $$, call, element } from "./shell.js";
 
 const dialog = $("#picker");
 const [input, list, add] = [$("input", dialog), $("#matches"), $("#picker-add")];
@@ -75,7 +76,7 @@ input.onkeydown = async (event) => {
   else choose(matches[active]);
 };
 add.onclick = async () => {
-  const added = await attempt(add, "taxonomy", { operation: "add", target: input.value });
+  const added = await attempt(add, "taxonomy", { operation: "add", target: input.value }, "the new category");
   if (added) choose(added);
   else dialog.close();
 };

@@ -1,6 +1,7 @@
-// One card at a time. The next is loaded ahead, and a save counts once the desk says that Kafka has it.
+// One card at a time. The next is loaded ahead, and a save counts once the desk has read it back from Kafka.
 
 import { pathElement, pick } from "./picker.js";
+import { save } from "./saving.js";
 import { $, $$, call, counted, element, fragment, hold, parsed, release, settle, toast, warn } from "./shell.js";
 
 const AHEAD = 2;
@@ -9,7 +10,7 @@ const POLL_MS = 1500;
 const SETTLE_MS = 400;
 
 let cards = []; // the first is on the table
-const decisions = []; // {card, choice, row, state, saving, action, offers}
+const decisions = []; // {card, choice, row, state, saving, action}
 let dealing = false;
 let undoing = false;
 let hasShownCard = false;
@@ -27,10 +28,10 @@ function draw() {
   }
   if (cards.length) $("#nothing").hidden = true;
   for (const button of $$(".actions button")) button.disabled = !cards.length;
-  $("#undo").disabled = !inState("saving", "saved").length;
+  $("#undo").disabled = !inState("saving", "doubt", "saved").length;
   const saved = inState("saved");
   $("#decisions").textContent = saved.length.toLocaleString("en");
-  $("#settled").textContent = saved.reduce((sum, { offers }) => sum + offers, 0).toLocaleString("en");
+  $("#settled").textContent = saved.reduce((sum, { card }) => sum + Number(card.dataset.offers), 0).toLocaleString("en");
 }
 
 async function showNextSteps() {
@@ -69,46 +70,46 @@ function mark(decision, state, text) {
 }
 
 function decide(choice, shown) {
-  if (undoing) return;
+  if (undoing || !cards.length) return;
   const card = cards.shift();
   const parts = [element("bdi", { className: "title" }, titleOf(card)), element("span", { className: "outcome" })];
   const decision = { card, choice, row: element("li", {}, ...parts, pathElement(shown)) };
   decisions.push(decision);
   $("#recent").prepend(decision.row);
   $("#recent").children[RECENT]?.remove();
-  decision.saving = save(decision);
+  decision.saving = send(decision);
   deal();
 }
 
-async function save(decision) {
+async function send(decision) {
   const { card, choice } = decision;
   mark(decision, "saving", "Saving…");
   try {
-    Object.assign(decision, await call("decide", { tickets: [ticketOf(card)], ...choice }));
+    const onDoubt = () => mark(decision, "doubt", "Not confirmed yet");
+    decision.action = (await save("decide", { tickets: [ticketOf(card)], ...choice }, `“${titleOf(card)}”`, onDoubt)).action;
     mark(decision, "saved", "Saved");
   } catch (error) {
     mark(decision, "failed", "Not saved");
     const giveUp = () => (mark(decision, "dropped", "Not saved"), release([ticketOf(card)]).then(deal));
-    const retry = () => (decision.saving = save(decision));
-    const hopeless = error.status === 400 || error.status === 410;
+    const retry = () => (decision.saving = send(decision));
+    const hopeless = error.stale || error.status === 400;
     const choices = hopeless ? { Dismiss: giveUp } : { "Try again": retry, "Give the card back": giveUp };
     warn(`Not saved: “${titleOf(card)}”: ${error.message}`, choices);
   }
 }
 
 async function undo() {
-  const decision = inState("saving", "saved").at(-1);
+  const decision = inState("saving", "doubt", "saved").at(-1);
   if (undoing) return;
   undoing = true;
   try {
     await decision.saving;
     if (decision.state !== "saved") return;
-    const back = await call("undo", { action: decision.action, take_back: true });
+    const back = await save("undo", { action: decision.action, take_back: true }, "the undo");
     cards.unshift(...back.cards.map((html) => parsed(html).firstElementChild));
     mark(decision, "undone", "Undone");
     toast(`Undone: ${titleOf(decision.card)}`);
   } catch (error) {
-    if (error.status === 400) mark(decision, "undone", "Undone");
     warn(`Not undone: ${error.message}`);
   } finally {
     undoing = false;
@@ -143,6 +144,6 @@ $("#undo").onclick = undo;
 $("#unskip").onclick = () => call("unskip", {}).then(deal);
 
 document.addEventListener("visibilitychange", () => document.hidden || deal());
-addEventListener("beforeunload", (event) => inState("saving", "failed").length && event.preventDefault());
-hold(() => [...cards, ...inState("failed").map(({ card }) => card)].map(ticketOf), takeNews);
+addEventListener("beforeunload", (event) => inState("failed").length && event.preventDefault());
+hold(() => [...cards, ...inState("doubt", "failed").map(({ card }) => card)].map(ticketOf), takeNews);
 deal();

@@ -51,21 +51,6 @@ export function warn(text, choices = { Dismiss() {} }) {
   $("#alerts").append(alert);
 }
 
-/** Calls the desk with `button` disabled. Gives null, and shows why, if that fails. */
-export async function attempt(button, name, body) {
-  const hadFocus = button.matches(":focus");
-  button.disabled = true;
-  try {
-    return await call(name, body);
-  } catch (error) {
-    warn(`Not saved: ${error.message}`);
-    return null;
-  } finally {
-    button.disabled = false;
-    if (hadFocus) button.focus();
-  }
-}
-
 /** For a moment the controls in `area` ignore presses, which were meant for what it showed before. */
 export function settle(area, milliseconds) {
   clearTimeout(area.settling);

@@ -1,7 +1,8 @@
 // The desk renders the tree and each preview. This finds categories and confirms the previewed change.
 
 import { pick } from "./picker.js";
-import { $, attempt, visit } from "./shell.js";
+import { attempt } from "./saving.js";
+import { $, visit } from "./shell.js";
 
 const asked = Object.fromEntries(new URLSearchParams(location.search));
 const addressOf = (path) => `?${new URLSearchParams({ path })}`;
@@ -18,7 +19,7 @@ $("#browse")?.addEventListener("click", async () => {
   form.submit();
 });
 $("#apply")?.addEventListener("click", async ({ target }) => {
-  const changed = await attempt(target, "taxonomy", asked);
+  const changed = await attempt(target, "taxonomy", { ...asked, ...target.dataset }, "the change");
   if (changed) visit(addressOf(changed.path), "The taxonomy is changed");
 });
 // Confirming applies what was previewed, so an edit needs a new preview.

@@ -1,0 +1,57 @@
+"""Writes an action to the label log, and learns from the desk's own fold what became of it."""
+
+from collections import Counter
+
+from stream_topcat.desk.live_view import LiveView
+from stream_topcat.errors import Refused, TopcatError
+from stream_topcat.records import Action
+from stream_topcat.stream.faults import Unavailable
+from stream_topcat.stream.kafka.publisher import Publisher
+
+SAVE_SECONDS = 10
+OUTCOMES = ("saved", "refused", "failed", "unconfirmed")
+
+
+class Unconfirmed(TopcatError):
+    """The action may or may not be in the log. Only sending it again, with the same id, can tell."""
+
+
+class NotStored(TopcatError):
+    """Kafka has rejected the record."""
+
+
+class Saver:
+    """Thread-safe. The log counts an id once, so sending an action again is always safe."""
+
+    def __init__(self, view: LiveView, publisher: Publisher, outcomes: Counter[str]) -> None:
+        self._view, self._publisher, self._outcomes = view, publisher, outcomes
+
+    def is_saved(self, action_id: str) -> bool:
+        """Whether an earlier attempt got through. Raises `Refused` if the log refused it."""
+        refusal = self._view.history.refusal(action_id)
+        if refusal:
+            raise Refused(refusal)
+        return refusal is not None
+
+    def save(self, action: Action) -> None:
+        """Returns once the action is applied and the pages show it."""
+        outcome = "saved"
+        try:
+            self._view.wait_for(self._publish(action), SAVE_SECONDS)
+            if not self.is_saved(action.id):
+                raise Unconfirmed("the desk has not read it back from Kafka yet")
+        except TopcatError as error:
+            outcome = {Unconfirmed: "unconfirmed", NotStored: "failed"}.get(type(error), "refused")
+            raise
+        finally:
+            self._outcomes[outcome] += 1
+
+    def _publish(self, action: Action) -> int:
+        if self._view.outage:  # copies would only pile up behind the first
+            raise Unconfirmed("Kafka does not answer")
+        try:
+            return self._publisher.publish([action]).offset
+        except Unavailable as error:
+            raise Unconfirmed(str(error)) from None
+        except TopcatError as error:
+            raise NotStored(str(error)) from None
