@@ -1,6 +1,5 @@
 """What editors do. Each deed is one action in the log, which holds only if what they saw is still so."""
 
-import dataclasses
 import itertools
 import secrets
 from collections import deque
@@ -11,9 +10,9 @@ from stream_topcat.clock import now
 from stream_topcat.desk.cache.history import PastChange
 from stream_topcat.desk.cache.listings import Shown
 from stream_topcat.desk.cache.tasks import TaskKind, kind_of
-from stream_topcat.desk.live_view import LiveView
+from stream_topcat.desk.live_view import LiveView, by_editor
 from stream_topcat.desk.queue.leases import Lease, Ticket
-from stream_topcat.desk.saving import NotStored, Saver
+from stream_topcat.desk.saving import Choice, NotStored, Request, Saver, Stale, expected
 from stream_topcat.desk.titles import title_id
 from stream_topcat.errors import Refused
 from stream_topcat.records import (
@@ -22,7 +21,6 @@ from stream_topcat.records import (
     Audited,
     Decision,
     Expectations,
-    Expected,
     Label,
     NotThisCategory,
     Offer,
@@ -30,28 +28,11 @@ from stream_topcat.records import (
     ReviewTask,
     Source,
     Status,
-    Verdict,
 )
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 
 REMEMBERED_ACTIONS = 200
 """An undo of one of the latest actions also hands its cards straight back."""
-
-
-class Stale(Refused):
-    """What the editor saw is no longer so, and trying again cannot help."""
-
-
-class Request(NamedTuple):
-    """One press of a control. The page makes the id, and keeps it when it has to ask again."""
-
-    id: str
-    editor: str
-
-
-class Choice(NamedTuple):
-    verdict: Verdict
-    category: str = ""
 
 
 class _Decided(NamedTuple):
@@ -95,18 +76,18 @@ class Editing:
             raise Stale("the store has delisted this offer")
         if listing.shown.title != shown.title:
             raise Stale("the store has changed this offer's title")
-        label = self._label(request, choice)._replace(offer=listing.offer, id=f"{request.id}.0")
+        label = self._label(choice)._replace(offer=listing.offer)
         if listing.state in (Status.AUTO, Status.REVIEW):
             label = label._replace(
                 audited=Audited(listing.category or None, listing.confidence, Status(listing.state))
             )
         [decision] = self._view.decisions([listing.offer])
-        if decision and decision.source is not Source.IMPORT and decision.label_id != shown.label_id:
+        if by_editor(decision) and decision.label_id != shown.label_id:
             given = self._view.history.given(decision.label_id)
             # A prediction follows a label only after a moment, so the editor's own may not have been shown.
             if not given or given.editor != request.editor:
                 raise Stale("another editor has decided this offer meanwhile, and that decision stays")
-        expects = Expectations(decisions=(_expected(listing.offer, decision),))
+        expects = Expectations(decisions=(expected(listing.offer, decision),))
         self._saver.save(Action(*request, now(), labels=(label,), expects=expects))
 
     def undo(self, editor: str, action: str, of_editor: str, *, take_back: bool) -> list[Lease]:
@@ -143,46 +124,41 @@ class Editing:
             tree = self._view.tree
             if revision not in (None, tree.taxonomy.revision):
                 raise Stale("the taxonomy has changed since this preview, which is now stale")
-            change = dataclasses.replace(
-                tree.change(operation, path, target), editor=request.editor, time=now()
-            )
+            change = tree.change(operation, path, target)
             tree.effects(change)  # a refusal comes before anything is written
             expects = Expectations(taxonomy_revision=tree.taxonomy.revision)
-            self._saver.save(Action(*request, change.time, change=change, expects=expects))
+            self._saver.save(Action(*request, now(), change=change, expects=expects))
         return self._view.history.change_of(request.id)
 
     def _answering(self, request: Request, leases: list[Lease], choice: Choice, unticked: set[str]) -> Action:
         if not leases:
             raise Stale("it went back to the queue while you were away")
-        blank, labels, vetoes, expected = self._label(request, choice), [], [], []
+        blank, labels, vetoes, seen = self._label(choice), [], [], []
         offers = [group.task.offer for lease in leases for group in lease.groups]
         decisions = dict(zip(offers, self._view.decisions(offers), strict=True))
         for lease in leases:
             tasks = [group.task for group in lease.groups]
             if any(self._is_newer(decisions[task.offer], lease) for task in tasks):
                 continue
-            expected += [_expected(task.offer, decisions[task.offer]) for task in tasks]
+            seen += [expected(task.offer, decisions[task.offer]) for task in tasks]
             if lease.ticket in unticked:
                 vetoes += [NotThisCategory(task.offer, blank.category) for task in tasks]
             else:
                 labels += [_label_for(task, blank) for task in tasks]
-        if not expected:
+        if not seen:
             raise Stale("another editor has decided it meanwhile, and that decision stays")
-        numbered = tuple(label._replace(id=f"{request.id}.{n}") for n, label in enumerate(labels))
-        expects = Expectations(decisions=tuple(expected))
-        return Action(*request, blank.time, labels=numbered, vetoes=tuple(vetoes), expects=expects)
+        expects = Expectations(decisions=tuple(seen))
+        return Action(*request, now(), labels=tuple(labels), vetoes=tuple(vetoes), expects=expects)
 
     def _saved_among(self, request: Request, tickets: Sequence[str]) -> list[str]:
         """By what the log holds, which may be an earlier attempt's, from before a restart even."""
         if len(tickets) == 1:
             return list(tickets)
-        cards = {
-            title_id(title) for title, _, _ in self._view.history.titles(*request)
-        }  # a batch's are titles
+        cards = {title_id(title) for title, _, _ in self._view.history.titles(*request)}  # as in any batch
         return [text for text in tickets if (ticket := Ticket.read(text)) and ticket.card in cards]
 
     def _is_newer(self, decision: Decision | None, lease: Lease) -> bool:
-        if decision is None or decision.source is Source.IMPORT:
+        if not by_editor(decision):
             return False
         given = self._view.history.given(decision.label_id)  # the model is a moment ahead of the history
         return given is None or given.offset >= lease.seen
@@ -195,13 +171,9 @@ class Editing:
     def _recall(self, request: Request) -> list[Lease]:
         return next((decided.leases for decided in list(self._decided) if decided.request == request), [])
 
-    def _label(self, request: Request, choice: Choice) -> Label:
-        """A label that lacks only its offer and id."""
-        has_category = choice.verdict is Verdict.CATEGORY
-        category = self._view.tree.taxonomy.live(choice.category).id if has_category else ""
-        return Label(
-            Offer(""), category, request.editor, time=now(), verdict=choice.verdict, action=request.id
-        )
+    def _label(self, choice: Choice) -> Label:
+        """A label that lacks only its offer."""
+        return Label(Offer(""), choice.category_in(self._view.tree), verdict=choice.verdict)
 
     def _write_suspects(self, leases: list[Lease], *, reopen: bool) -> None:
         """No replica owns a suspect's task, so the desk closes and reopens it."""
@@ -214,10 +186,6 @@ class Editing:
 
 def _is_suspect(lease: Lease) -> bool:
     return kind_of(lease.groups[0].task) is TaskKind.SUSPECT
-
-
-def _expected(offer: Offer, decision: Decision | None) -> Expected:
-    return Expected(offer, decision.label_id if decision else "")
 
 
 def _label_for(task: ReviewTask, blank: Label) -> Label:

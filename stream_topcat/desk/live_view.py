@@ -1,14 +1,12 @@
 """The desk's view of the topics: its cache, its own model and the queue, kept up to date."""
 
-import itertools
 import sqlite3
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import structlog
 
@@ -22,6 +20,7 @@ from stream_topcat.desk.cache.tasks import Tasks, TaskState
 from stream_topcat.desk.category_tree import CategoryTree, labels_in, summaries
 from stream_topcat.desk.queue.dealer import Dealer
 from stream_topcat.desk.queue.ranking import ModelSummary
+from stream_topcat.desk.titles import title_id
 from stream_topcat.records import Action, Decision, Event, Label, Offer, ReviewTask, Source
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.cluster import Cluster
@@ -213,18 +212,20 @@ class LiveView:
         return self.tasks.recheck(titles, self._states, lapses=lapses) if titles or lapses else set()
 
     def _states(self, tasks: Sequence[ReviewTask]) -> list[TaskState]:
-        suggested: dict[str, list[Offer]] = defaultdict(list)
-        for task in tasks:
-            if task.suggestions and (category := self.tree.live(task.suggestions[0].category)):
-                suggested[category.id].append(task.offer)
-        vetoed: set[Offer] = set()
-        with self._model_lock:
-            for name, offers in suggested.items():
-                vetoed.update(itertools.compress(offers, self._learner.model.vetoed(offers, name)))
+        titles = [title_id(task.offer.title) for task in tasks]
+        unticked, decisions = (
+            self.history.ever_unticked(titles),
+            self.decisions([task.offer for task in tasks]),
+        )
         return [
-            TaskState(bool(decision and decision.source is not Source.IMPORT), task.offer in vetoed)
-            for task, decision in zip(tasks, self.decisions([task.offer for task in tasks]), strict=True)
+            TaskState(by_editor(decision), title in unticked and self._is_vetoed(task))
+            for task, title, decision in zip(tasks, titles, decisions, strict=True)
         ]
+
+    def _is_vetoed(self, task: ReviewTask) -> bool:
+        category = self.tree.live(task.suggestions[0].category) if task.suggestions else None
+        with self._model_lock:
+            return category is not None and category.id in self._learner.model.vetoed(task.offer)
 
     def _open(self) -> None:
         model = self._learner.model
@@ -235,6 +236,10 @@ class LiveView:
         self.tree.search("", 1)
         self._opened = True
         log.info("ready", open_tasks=self.tasks.count())
+
+
+def by_editor(decision: Decision | None) -> TypeGuard[Decision]:
+    return decision is not None and decision.source is not Source.IMPORT
 
 
 def _judged_in(event: Event | None) -> list[Offer]:

@@ -1,10 +1,12 @@
 """Writes an action to the label log, and learns from the desk's own fold what became of it."""
 
 from collections import Counter
+from typing import NamedTuple
 
+from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.live_view import LiveView
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.records import Action
+from stream_topcat.records import Action, Decision, Expected, Offer, Verdict
 from stream_topcat.stream.faults import Unavailable
 from stream_topcat.stream.kafka.publisher import Publisher
 
@@ -18,6 +20,32 @@ class Unconfirmed(TopcatError):
 
 class NotStored(TopcatError):
     """Kafka has rejected the record."""
+
+
+class Stale(Refused):
+    """What the editor saw is no longer so, and trying again cannot help."""
+
+
+class Request(NamedTuple):
+    """One press of a control. The page makes the id, and keeps it when it has to ask again."""
+
+    id: str
+    editor: str
+
+
+class Choice(NamedTuple):
+    verdict: Verdict
+    category: str = ""
+
+    def category_in(self, tree: CategoryTree) -> str:
+        """Its id, or nothing for another verdict. Raises `Refused` if it cannot be chosen."""
+        return tree.taxonomy.live(self.category).id if self.verdict is Verdict.CATEGORY else ""
+
+
+def expected(offer: Offer, decision: Decision | None) -> Expected:
+    """That this decision still stands. Only what tells one product from another goes with it."""
+    product = Offer(offer.title, store=offer.store, offer_id=offer.offer_id, brand=offer.brand)
+    return Expected(product, decision.label_id if decision else "")
 
 
 class Saver:

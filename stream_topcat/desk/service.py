@@ -8,9 +8,11 @@ from typing import Self
 
 import structlog
 
+from stream_topcat.desk.bulk_fixes import BulkFixes
 from stream_topcat.desk.editing import Editing
 from stream_topcat.desk.health import Health
 from stream_topcat.desk.live_view import CacheLost, LiveView
+from stream_topcat.desk.mappings import Mappings
 from stream_topcat.desk.saving import SAVE_SECONDS, Saver
 from stream_topcat.desk.web.access import Access
 from stream_topcat.errors import TopcatError
@@ -51,6 +53,7 @@ class Desk:
             publisher = stack.enter_context(Publisher(self.settings, timeout_seconds=SAVE_SECONDS))
             self.saver = Saver(view, publisher, self.health.actions)
             self.editing = Editing(view, self.saver, publisher, self.settings.topics.review)
+            self.bulk_fixes, self.mappings = BulkFixes(view, self.saver), Mappings(view, self.saver)
             self.view, self._opened = view, stack.pop_all()
 
 

@@ -156,7 +156,7 @@ def test_a_confident_mistake_is_found_and_fixed_and_another_editor_undoes_that(s
     page.keyboard.type(offer.title.upper())
     expect(page.locator("#results .title")).to_have_text([offer.title])
     page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Change")).to_be_focused()
+    expect(page.get_by_role("button", name="Change", exact=True)).to_be_focused()
     page.keyboard.press("Enter")
     search_for(page, other)
     wait_until(lambda: site.decided(offer) == other)

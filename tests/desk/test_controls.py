@@ -12,7 +12,7 @@ from tests.support.desk import press, search_for, title_on
 
 pytestmark = pytest.mark.timeout(600)
 
-SECTIONS = ["Batch", "Catalogue", "History", "Taxonomy", "Dashboard", "Ask", "Review"]
+SECTIONS = ["Batch", "Catalogue", "Mappings", "History", "Taxonomy", "Dashboard", "Ask", "Review"]
 
 
 def link(page, name):
@@ -164,7 +164,7 @@ def test_the_catalogue_counts_filters_and_reaches_every_offer(site, open_page):
     seen += titles.all_inner_texts()
     follow(page, link(page, "Older offers"))
     seen += titles.all_inner_texts()
-    page.get_by_role("button", name="Change").last.focus()
+    page.get_by_role("button", name="Change", exact=True).last.focus()
     page.keyboard.press("j")
     with page.expect_navigation():
         page.keyboard.press("Enter")
@@ -185,12 +185,12 @@ def test_the_catalogue_counts_filters_and_reaches_every_offer(site, open_page):
     search_for(page, site.answer(sure).path)
     expect(page).to_have_url(re.compile("path="))
 
-    button(page, "^Change").click()
+    button(page, "^Change$").click()
     button(page, "Not a product").click()
     expect(button(page, "^Undo")).to_be_visible()
     assert site.standing() == [("editor-1", sure.title, "not_a_product")]
     button(page, "^Undo").click()
-    expect(button(page, "^Change")).to_be_visible()
+    expect(button(page, "^Change$")).to_be_visible()
     assert site.standing() == []
 
 

@@ -15,6 +15,14 @@ pytestmark = pytest.mark.timeout(600)
 
 SMALL = {"width": 1000, "height": 500}
 VERDICTS = {"Not a product": "not_a_product", "Category missing": "category_missing"}
+TICK_AND_CONFIRM = """(ticks) => {
+    const [confirm, items] = [document.querySelector("#confirm"), [...document.querySelectorAll("#items li")]];
+    if (confirm.disabled || confirm.ariaDisabled) return [];
+    items.forEach((item, place) => item.querySelector("input").checked = ticks[place]);
+    confirm.click();
+    return items.map((item) => item.querySelector(".title").textContent);
+}"""
+"""In one step, since the page deals again by itself when its cards have lapsed."""
 
 
 def preview(page, operation, path, target=""):
@@ -199,20 +207,16 @@ class Sitting:
             expect(page.locator("#items")).to_have_attribute("aria-busy", "false")
             self._batches.pop()
             return
-        answers = {}
-        for title in page.locator("#items .title").all_inner_texts():
-            ticked = self._chance.random() < 0.6
-            page.get_by_role("checkbox", name=title).evaluate_all(
-                "(all, to) => all.map((b) => b.checked = to)", ticked
-            )
-            answers[title] = self._category if ticked else f"not {self._category}"
-        if answers:
-            press(page, "Enter")
-            expect(page.locator("#items")).to_have_attribute("aria-busy", "false")
-            left_out = page.get_by_role("alert").inner_text()
-            page.get_by_role("button", name="Dismiss").evaluate_all("(all) => all.map((b) => b.click())")
-            if saved := [label for label in answers.items() if f"“{label[0]}”" not in left_out]:
-                self._batches.append(saved)
+        press(page, "Shift")
+        ticks = [self._chance.random() < 0.6 for _ in range(8)]
+        titles = page.evaluate(TICK_AND_CONFIRM, ticks)
+        expect(page.locator("#items")).to_have_attribute("aria-busy", "false")
+        left_out = page.get_by_role("alert").inner_text()
+        assert "Not saved" not in left_out
+        page.get_by_role("button", name="Dismiss").evaluate_all("(all) => all.map((b) => b.click())")
+        answers = (self._category if ticked else f"not {self._category}" for ticked in ticks)
+        if saved := [label for label in zip(titles, answers, strict=False) if f"“{label[0]}”" not in left_out]:
+            self._batches.append(saved)
 
 
 def test_two_editors_at_random_through_restarts_leave_exactly_what_their_pages_said(site, open_page):
@@ -228,7 +232,11 @@ def test_two_editors_at_random_through_restarts_leave_exactly_what_their_pages_s
     def agree():
         return sorted(label for sitting in sittings for label in sitting.said()) == site.standing()
 
-    wait_until(agree, lambda: set(site.standing()) ^ {x for s in sittings for x in s.said()}, timeout=15)
+    def differences():
+        stored, said = set(site.standing()), {label for sitting in sittings for label in sitting.said()}
+        return f"only stored: {stored - said}; only said: {said - stored}"
+
+    wait_until(agree, differences, timeout=15)
     decided = [title for _, title, answer in site.standing() if not answer.startswith("not ")]
     assert len(decided) == len(set(decided)) > 10
     assert any(action.retractions for action in site.actions())

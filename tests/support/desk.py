@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from stream_topcat.local.process import free_port
 from stream_topcat.local.services import start_command
 from stream_topcat.local.synthetic import SyntheticOffers
-from stream_topcat.records import Action, Label, Offer, Source, Status, offer_key
+from stream_topcat.records import Action, AutoSwitch, Label, Offer, Source, Status, offer_key
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.publisher import Publisher
 from stream_topcat.stream.kafka.reader import Reader, read_all
@@ -135,8 +135,16 @@ class Site(ExitStack):
     def send_sure(self, count, path=None):
         return self._send_some(count, Status.AUTO, lambda found: path in (None, found), path)
 
+    def known(self, path, count):
+        """Generated offers of this category, not yet sent."""
+        return list(itertools.islice((offer for offer, found in self._unseen if found == path), count))
+
     def send_batch(self, count):
-        """Returns a new category, and offers in review whose first suggestion it is."""
+        """Returns a new category, and offers in review whose first suggestion it is.
+
+        Until `delist_all`, nothing is `auto`, or confirming some of them could settle the rest.
+        """
+        self.publisher.publish([AutoSwitch(False)])
         self._batches += 1
         path, word = f"Batches > Number {self._batches}", "qwrtzpsdfg"[self._batches % 10] * 3
         stem = f"{word}an {word}ot {word}ul"
@@ -149,6 +157,7 @@ class Site(ExitStack):
         return path, offers
 
     def delist_all(self):
+        self.publisher.publish([AutoSwitch(True)])
         self._delist(self._live)
 
     def prediction(self, offer):
@@ -212,7 +221,8 @@ class Site(ExitStack):
     def _delist(self, offers):
         self.publisher.publish(offer._replace(deleted=True) for offer in offers)
         wait_until(lambda: not any(map(self.prediction, offers)), "deletes")
-        self._live = [offer for offer in self._live if offer not in offers]
+        gone = set(offers)
+        self._live = [offer for offer in self._live if offer not in gone]
         self._await_desk()
 
     def _await_desk(self):

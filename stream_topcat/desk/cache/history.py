@@ -1,17 +1,39 @@
 """What editors did, from the label log. An action is what one key press or one batch saved."""
 
+import itertools
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from stream_topcat.desk.cache.database import Database, where_given
+from pydantic import TypeAdapter
+
+from stream_topcat.desk.cache.database import AMONG, Database, where_given
 from stream_topcat.desk.category_tree import ChangeSummary
-from stream_topcat.records import Action, Label, Retraction, Source, TaxonomyChange, label_id
+from stream_topcat.desk.rules import conditions_of
+from stream_topcat.desk.titles import title_id
+from stream_topcat.records import (
+    Action,
+    Label,
+    Offer,
+    Retraction,
+    Rule,
+    Source,
+    TaxonomyChange,
+    label_id,
+    labels_of,
+    rule_id,
+    rules_of,
+)
 from stream_topcat.stream.learner import Folded
 
 UNTICKED = "not_this_category"
 """Stands in for the verdict of a veto, which has a row like a label's."""
 
+RULE = "rule"
+"""The source in a rule's row, which has its conditions as the title and its effect as the verdict."""
+
+_RULE = TypeAdapter(Rule)
 _SAME_ACTION = "FROM labels WHERE action = first.action AND editor = first.editor"
 
 
@@ -77,18 +99,24 @@ class History:
         """`summaries` has those of the taxonomy changes, by offset. Storing records again changes nothing."""
         for offset, event, outcome in records:
             if not outcome.applied and not outcome.refusal:
+                if isinstance(event, Action):  # a repeat, or one that found nothing left to do
+                    self._db.rows("INSERT OR IGNORE INTO outcomes VALUES (?, '')", event.id)
                 continue
             match event:
                 case Action():
                     self._store_action(offset, event, outcome.refusal, summaries)
                 case Label() if event.source is not Source.IMPORT:
                     self._store_label(offset, 0, event, outcome.refusal)
+                case Rule():
+                    self._store_rule(offset, 0, event, "", outcome.refusal)
                 case TaxonomyChange():
                     self._store_change(offset, "", event, outcome.refusal, summaries[offset])
                 case Retraction() if outcome.applied:
                     self._retract_actions(offset, [event.label_id])
-            ids = [(label_id(label), offset) for label in outcome.retracted]
-            self._db.each("UPDATE labels SET stands = false WHERE id = ? AND offset < ?", ids)
+            ids = [label_id(label) for label in outcome.retracted]
+            ids += [rule_id(rule) for rule in outcome.removed if isinstance(rule, Rule)]
+            for id_ in ids:
+                self._db.rows("UPDATE labels SET stands = false WHERE id = ? AND offset < ?", id_, offset)
 
     def refusal(self, action: str) -> str | None:
         """Why the log refused this `Action` record: nothing if it was applied, None if it is not there."""
@@ -130,6 +158,18 @@ class History:
         rows = self._db.rows("SELECT editor, offset FROM labels WHERE id = ? AND refusal = ''", label_id)
         return Given(*rows[0]) if rows else None
 
+    def rules(self, store: str) -> list[Rule]:
+        """The standing rules that name this store, each with its id, oldest first."""
+        query = "SELECT rule FROM rules JOIN labels USING (offset, place) WHERE rules.store = ? AND stands"
+        return [
+            _RULE.validate_json(rule) for rule in self._db.column(f"{query} ORDER BY offset, place", store)
+        ]
+
+    def ever_unticked(self, title_ids: Collection[int]) -> set[int]:
+        """Those of these titles under which an offer has been marked "not this category"."""
+        query = f"SELECT title_id FROM unticked_titles WHERE title_id {AMONG}"
+        return set(self._db.column(query, json.dumps(list(title_ids))))
+
     def editors(self) -> list[tuple[str, int]]:
         """Each editor with their number of actions."""
         return self._db.rows("SELECT editor, count(*) FROM labels WHERE leads GROUP BY editor")
@@ -166,14 +206,18 @@ class History:
                ON CONFLICT DO UPDATE SET refusal = '' WHERE excluded.refusal = '' """,
             *(action.id, refusal),
         )
-        signed = {"editor": action.editor, "time": action.time, "action": action.id}
-        for place, label in enumerate(action.labels):
-            self._store_label(offset, place, label._replace(**signed), refusal)
-        for place, veto in enumerate(action.vetoes, len(action.labels)):
-            as_label = Label(veto.offer, veto.category, id=f"{action.id} {UNTICKED}")._replace(**signed)
-            self._store_label(offset, place, as_label, refusal, UNTICKED)
+        places = itertools.count()
+        for label in labels_of(action):
+            self._store_label(offset, next(places), label, refusal)
+        for offer, category in action.vetoes:
+            as_label = Label(offer, category, action.editor, time=action.time, id=UNTICKED, action=action.id)
+            self._store_label(offset, next(places), as_label, refusal, verdict=UNTICKED)
+            self._db.rows("INSERT OR IGNORE INTO unticked_titles VALUES (?)", title_id(offer.title))
+        for rule in rules_of(action):
+            self._store_rule(offset, next(places), rule, action.id, refusal)
         if action.change:
-            self._store_change(offset, action.id, action.change, refusal, summaries[offset])
+            change = replace(action.change, editor=action.editor, time=action.time)
+            self._store_change(offset, action.id, change, refusal, summaries[offset])
         if not refusal:
             self._retract_actions(offset, action.retractions)
 
@@ -190,31 +234,21 @@ class History:
         row = (offset, action, change.editor, change.time, change.operation, refusal, json.dumps(summary))
         self._db.rows("INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
 
-    def _store_label(self, offset: int, place: int, label: Label, refusal: str, verdict: str = "") -> None:
+    def _store_rule(self, offset: int, place: int, rule: Rule, action: str, refusal: str) -> None:
+        rule, about = replace(rule, id=rule_id(rule)), Offer(conditions_of(rule), store=rule.store)
+        as_label = Label(about, rule.category, rule.editor, time=rule.time, id=rule.id, action=action)
+        self._store_label(offset, place, as_label, refusal, verdict=rule.effect, source=RULE)
+        row = (offset, place, rule.store, _RULE.dump_json(rule))
+        self._db.rows("INSERT OR IGNORE INTO rules VALUES (?, ?, ?, ?)", *row)
+
+    def _store_label(
+        self, offset: int, place: int, label: Label, refusal: str, verdict: str = "", source: str = ""
+    ) -> None:
         id_ = label_id(label)
         action = label.action or id_
-        leads = not self.titles(action, label.editor, 1)
+        leads = not place and not self.titles(action, label.editor, 1)
         suggested, _, status = label.audited or (None, None, None)
-        self._db.rows(
-            "INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(
-                offset,
-                place,
-                id_,
-                action,
-                leads,
-                label.editor,
-                label.time,
-                label.offer.store,
-                label.offer.title,
-            ),
-            *(
-                label.category,
-                verdict or label.verdict,
-                label.source,
-                suggested,
-                status,
-                refusal,
-                not refusal,
-            ),
-        )
+        where = (offset, place, id_, action, leads, label.editor, label.time)
+        what = (label.offer.store, label.offer.title, label.category, verdict or label.verdict)
+        rest = (source or label.source, suggested, status, refusal, not refusal)
+        self._db.rows(f"INSERT OR IGNORE INTO labels VALUES ({', '.join('?' * 16)})", *where, *what, *rest)

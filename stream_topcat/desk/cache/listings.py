@@ -20,6 +20,7 @@ COUNTED = 1_000
 _NARROW = 10_000
 _OFFER = TypeAdapter(Offer)
 _LISTING = "id, offer, category, state, confidence, label_id"
+_OF_STORE = "FROM offers INDEXED BY offers_by_store_category WHERE store = ? AND store_category > ''"
 
 
 class Shown(NamedTuple):
@@ -37,6 +38,10 @@ class Listing(NamedTuple):
     """The status, or an editor's verdict that is no category."""
     confidence: float
     label_id: str
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(self.state) if self.state in Verdict else Verdict.CATEGORY
 
     @property
     def shown(self) -> Shown:
@@ -114,6 +119,29 @@ class Listings:
         rows = self._db.rows(f"SELECT {_LISTING} FROM offers WHERE key = ?", offer_key(store, offer_id))
         return _listing(*rows[0]) if rows else None
 
+    def with_ids(self, ids: Collection[int]) -> list[Listing]:
+        """Those that are still live, newest first."""
+        query = f"SELECT {_LISTING} FROM offers WHERE id {AMONG} ORDER BY id DESC"
+        return [_listing(*row) for row in self._db.rows(query, json.dumps(list(ids)))]
+
+    def store_categories(self, store: str) -> dict[str, Counter[str]]:
+        """For each of the store's own categories, its offers by their present category of ours."""
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        query = f"SELECT store_category, category, count(*) {_OF_STORE} GROUP BY 1, 2"
+        for name, category, offers in self._db.rows(query, store):
+            counts[name][category] = offers
+        return dict(counts)
+
+    def has_categories(self, store: str) -> bool:
+        return bool(self._db.rows(f"SELECT 1 {_OF_STORE} LIMIT 1", store))
+
+    def sample_titles(self, store: str, store_category: str, category: str, limit: int) -> list[str]:
+        query = f"SELECT offer {_OF_STORE} AND store_category = ? AND category = ? LIMIT ?"
+        return [
+            _OFFER.validate_json(o).title
+            for o in self._db.column(query, store, store_category, category, limit)
+        ]
+
     def tally(self, kind: Literal["store", "category", "hour"]) -> dict[Any, dict[str, int]]:
         """For each store, category or hour that has offers, their number in each state."""
         counts: dict[Any, dict[str, int]] = defaultdict(dict)
@@ -153,9 +181,18 @@ class Listings:
         text = " ".join(words(f"{offer.title} {offer.brand} {offer.offer_id}"))
         row = _Row(offer.store, answer.category or "", prediction.time // HOUR, state.value, text)
         cursor = self._db.connection.execute(
-            """INSERT INTO offers (id, key, store, category, hour, state, words, confidence, label_id, offer)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            (id_, key, *row, answer.confidence, prediction.label_id, _OFFER.dump_json(offer)),
+            """INSERT INTO offers
+               (id, key, store, category, hour, state, words, confidence, label_id, store_category, offer)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            (
+                id_,
+                key,
+                *row,
+                answer.confidence,
+                prediction.label_id,
+                offer.store_category,
+                _OFFER.dump_json(offer),
+            ),
         )
         return cursor.lastrowid, row
 

@@ -37,9 +37,11 @@ CREATE TABLE offers (
     hour INTEGER NOT NULL,
     words TEXT NOT NULL,
     label_id TEXT NOT NULL,
+    store_category TEXT NOT NULL,
     offer BLOB NOT NULL
 );
 CREATE INDEX offers_by_store ON offers (store);
+CREATE INDEX offers_by_store_category ON offers (store, store_category, category) WHERE store_category > '';
 CREATE INDEX offers_by_category ON offers (category);
 CREATE INDEX offers_by_state ON offers (state);
 CREATE VIRTUAL TABLE offer_words USING fts5 (
@@ -76,6 +78,13 @@ CREATE INDEX labels_by_action ON labels (action, editor);
 CREATE INDEX actions ON labels (offset) WHERE leads;
 CREATE INDEX actions_by_editor ON labels (editor, offset) WHERE leads;
 CREATE INDEX audit_labels ON labels (offset) WHERE source = 'audit';
+
+-- The whole of each rule that has a row in `labels`.
+CREATE TABLE rules (offset INTEGER, place INTEGER, store TEXT NOT NULL, rule BLOB NOT NULL, PRIMARY KEY (offset, place));
+CREATE INDEX rules_by_store ON rules (store);
+
+-- Only for tasks with these titles need the model be asked about vetoes.
+CREATE TABLE unticked_titles (title_id INTEGER PRIMARY KEY);
 
 -- What became of each `Action` record.
 CREATE TABLE outcomes (action TEXT PRIMARY KEY, refusal TEXT NOT NULL) WITHOUT ROWID;

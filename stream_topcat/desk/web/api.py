@@ -1,18 +1,20 @@
 """What the pages' scripts call. Requests and answers are JSON; cards come as rendered HTML."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from flask import Blueprint, g, render_template, request
 from pydantic import BaseModel, Field, ValidationError
 
+from stream_topcat.desk.bulk_fixes import Chosen
 from stream_topcat.desk.cache.history import Selection
 from stream_topcat.desk.cache.listings import Shown
-from stream_topcat.desk.editing import Choice, Request
+from stream_topcat.desk.mappings import Place
 from stream_topcat.desk.queue.leases import Lease
+from stream_topcat.desk.saving import Choice, Request
 from stream_topcat.desk.web.cards import brief_card, full_card
 from stream_topcat.desk.web.context import desk
-from stream_topcat.desk.web.pages import MAX_NUMBER, MAX_QUERY_CHARS
+from stream_topcat.desk.web.pages import MAX_NUMBER, MAX_QUERY_CHARS, filter_of
 from stream_topcat.errors import Refused
 from stream_topcat.records import Operation, Verdict
 
@@ -45,13 +47,17 @@ class Deed(BaseModel):
         return Request(self.id, g.editor)
 
 
-class Answer(Deed):
+class Choosing(BaseModel):
     category: str = ""
     verdict: Verdict = Verdict.CATEGORY
 
     @property
     def choice(self) -> Choice:
         return Choice(self.verdict, self.category)
+
+
+class Answer(Deed, Choosing):
+    pass
 
 
 class Decision(Answer):
@@ -63,6 +69,37 @@ class Correction(Answer):
     store: str
     offer_id: str
     shown: Shown
+
+
+class Offers(BaseModel):
+    """The catalogue's rows with these ids, or else all that match a search and have an id below `before`."""
+
+    ids: list[Annotated[int, Field(ge=0, le=MAX_NUMBER)]] | None = None
+    search: dict[str, str] = {}
+    before: int = Field(default=0, ge=0, le=MAX_NUMBER)
+
+    @property
+    def chosen(self) -> Chosen:
+        return Chosen(self.ids, filter_of(self.search), self.before)
+
+
+class BulkQuestion(Offers, Choosing):
+    pass
+
+
+class BulkFix(Offers, Answer):
+    shown: str
+
+
+class Mapping(Answer):
+    place: Place
+    shown: str
+    """The id of the rule that the page showed for this place, if any."""
+
+
+class Unmapping(Deed):
+    place: Place
+    shown: str
 
 
 class Change(Deed):
@@ -137,6 +174,41 @@ def decide() -> Json:
 def correct() -> Json:
     body = _body(Correction)
     desk().editing.correct(body.request, body.store, body.offer_id, body.shown, body.choice)
+    return {}
+
+
+@api.post("/bulk-preview")
+def bulk_preview() -> Json:
+    body = _body(BulkQuestion)
+    preview = desk().bulk_fixes.preview(body.chosen, body.choice)
+    return {"html": render_template("bulk_preview.html", preview=preview, choice=body.choice)}
+
+
+@api.post("/bulk-fix")
+def bulk_fix() -> Json:
+    body = _body(BulkFix)
+    desk().bulk_fixes.save(body.request, body.chosen, body.choice, body.shown)
+    return {}
+
+
+@api.post("/bulk-rule")
+def bulk_rule() -> Json:
+    body = _body(BulkFix)
+    desk().bulk_fixes.save_as_rule(body.request, body.chosen, body.choice)
+    return {}
+
+
+@api.post("/map")
+def map_category() -> Json:
+    body = _body(Mapping)
+    desk().mappings.save(body.request, body.place, body.choice, body.shown)
+    return {}
+
+
+@api.post("/unmap")
+def unmap_category() -> Json:
+    body = _body(Unmapping)
+    desk().mappings.remove(body.request, body.place, body.shown)
     return {}
 
 

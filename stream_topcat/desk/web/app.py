@@ -9,8 +9,7 @@ from jinja2 import StrictUndefined
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException, Unauthorized, UnsupportedMediaType
 
-from stream_topcat.desk.editing import Stale
-from stream_topcat.desk.saving import NotStored
+from stream_topcat.desk.saving import NotStored, Stale
 from stream_topcat.desk.service import Desk
 from stream_topcat.desk.web import formats
 from stream_topcat.desk.web.access import HEADERS

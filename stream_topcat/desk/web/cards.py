@@ -58,7 +58,11 @@ class Explained(NamedTuple):
 def explain(offer: Offer, tree: CategoryTree, model: Model) -> Explained:
     [answer] = model.predict([offer])
     if answer.status is Status.EDITOR:
-        return Explained(answer, "A label for this store and title decides it", ())
+        [row] = model.decided(OfferColumns.of([offer])).tolist()
+        by_label = row >= 0 and model.decision(row).label_id == answer.label_id
+        return Explained(
+            answer, f"A {'label for this store and title' if by_label else 'rule'} decides it", ()
+        )
     why = WHY[answer.reason] if answer.reason else "The model is sure enough to answer alone"
     return Explained(answer, why, _suggestions(_ranked(answer), offer, tree, model))
 

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from flask import request
 
 from stream_topcat.clock import now
+from stream_topcat.desk.rules import conditions_of
 from stream_topcat.records import Offer
 from stream_topcat.taxonomy import leaf_name, parent_path
 
@@ -60,5 +61,16 @@ def this_page(**changes: Any) -> str:
 
 FILTERS: dict[str, Callable[..., str]] = {
     function.__name__: function
-    for function in (number, counted, percent, price, ago, moment, web_link, leaf_name, parent_path)
+    for function in (
+        number,
+        counted,
+        percent,
+        price,
+        ago,
+        moment,
+        web_link,
+        conditions_of,
+        leaf_name,
+        parent_path,
+    )
 }

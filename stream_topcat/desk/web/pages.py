@@ -1,5 +1,7 @@
 """The pages. None of them changes anything: their scripts call `api`."""
 
+from collections import Counter
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -18,6 +20,7 @@ from stream_topcat.records import Offer, Operation, check_offer
 
 PAGE = 40
 SIBLINGS = 150
+MAPPINGS = 100
 SAMPLE = 8
 ASK_SECONDS = 10
 MAX_QUERY_CHARS = 200
@@ -53,8 +56,7 @@ def batch() -> ResponseReturnValue:
 @pages.get("/catalogue")
 def catalogue() -> str:
     view, asked = desk().view, request.args.get
-    categories = view.tree.ids_under(asked("path", "")) if asked("path") else None
-    wanted = Filter(asked("q", "")[:MAX_QUERY_CHARS], categories, asked("store", ""), asked("state", ""))
+    wanted = filter_of(request.args)
     found = view.listings.search(wanted, before=_place("before"), limit=PAGE + 1)
     results = {
         "listings": found[:PAGE],
@@ -64,8 +66,26 @@ def catalogue() -> str:
     }
     if asked("only") == "results":
         return render_template("catalogue_results.html", **results)
-    stores = {store: sum(states.values()) for store, states in view.listings.tally("store").items() if store}
-    return render_template("catalogue.html", stores=stores, **results)
+    return render_template("catalogue.html", stores=_stores(), **results)
+
+
+@pages.get("/mappings")
+def mappings() -> str:
+    view, asked, start = desk().view, request.args.get, _place("start")
+    stores = Counter(_stores())
+    store = asked("store") or next(
+        (name for name, _ in stores.most_common() if view.listings.has_categories(name)), ""
+    )
+    found = desk().mappings.of(store, branches=bool(asked("branches")))
+    shown = found[start : start + MAPPINGS]
+    return render_template(
+        "mapping_rows.html" if asked("only") == "rows" else "mappings.html",
+        stores=stores,
+        store=store,
+        every=found,
+        shown=[(row, desk().mappings.sample(row)) for row in shown],
+        next_start=start + MAPPINGS if found[start + MAPPINGS :] else 0,
+    )
 
 
 @pages.get("/ask")
@@ -158,6 +178,18 @@ def sign_out() -> ResponseReturnValue:
     response = redirect(url_for(".sign_in"), 303)
     desk().access.sign_out(request, response)
     return response
+
+
+def filter_of(search: Mapping[str, str]) -> Filter:
+    """From the fields of the catalogue's form."""
+    text, path, store, state = (search.get(name, "") for name in ("q", "path", "store", "state"))
+    return Filter(text[:MAX_QUERY_CHARS], desk().view.tree.ids_under(path) if path else None, store, state)
+
+
+def _stores() -> dict[str, int]:
+    return {
+        store: sum(states.values()) for store, states in desk().view.listings.tally("store").items() if store
+    }
 
 
 def _place(name: str) -> int:

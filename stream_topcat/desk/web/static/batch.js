@@ -43,8 +43,7 @@ async function inTurn(work, failure = "Cannot load the batch") {
   draw();
 }
 
-async function deal() {
-  const unticked = cardsOf(items().filter((item) => !$("input", item).checked));
+async function deal(unticked = cardsOf(items().filter((item) => !$("input", item).checked))) {
   $("#items").replaceChildren();
   // As many as fit the window, so that Enter confirms nothing out of sight.
   const size = Math.min(Math.max(Math.floor((innerHeight - FRAME_PIXELS) / ROW_PIXELS), 8), 50);
@@ -80,7 +79,8 @@ async function undo() {
   actions.pop();
   await release(tickets(items()));
   toast("The batch is undone");
-  show(back.cards, unticked);
+  if (back.cards.length) show(back.cards, unticked);
+  else await deal(unticked); // a desk that has restarted since cannot hand them back
 }
 
 /** The other rows stay as the editor has ticked them. */

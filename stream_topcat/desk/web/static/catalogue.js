@@ -1,13 +1,15 @@
-// Search as the editor types, and correct any offer in place.
+// Search as the editor types, and correct any offer in place. `bulk.js` changes many at once.
 
-import { pathElement, pick } from "./picker.js";
+import { drawSelection, offerBulkFixes, showDecided } from "./bulk.js";
+import { pick } from "./picker.js";
 import { attempt } from "./saving.js";
-import { $, element, fragment, moveFocus, settle, toast } from "./shell.js";
+import { $, fragment, moveFocus, settle, toast } from "./shell.js";
 
 const SETTLE_MS = 400;
 
 const form = $("#filters");
 let searching;
+let shownSearch = Object.fromEntries(new FormData(form));
 
 async function search() {
   const query = () => `?${new URLSearchParams([...new FormData(form)].filter(([, value]) => value))}`;
@@ -17,6 +19,8 @@ async function search() {
   if (!results) return toast("The desk did not answer the search");
   $("#results").replaceChildren(...results.children);
   history.replaceState(null, "", asked);
+  shownSearch = Object.fromEntries(new URLSearchParams(asked));
+  drawSelection();
 }
 
 async function correct(row, button) {
@@ -26,16 +30,13 @@ async function correct(row, button) {
   const answer = { store, offer_id, shown: JSON.parse(row.dataset.shown), category: chosen?.id, verdict: chosen?.verdict };
   const saved = chosen && (await attempt(button, "correct", answer, `“${subject}”`));
   if (!saved) return;
-  const cells = [$(".category", row), $(".status", row)];
-  const before = cells.map((cell) => [...cell.childNodes]);
-  cells[0].replaceChildren(pathElement(chosen.path));
-  cells[1].replaceChildren(element("span", { className: "state editor" }, "Decided"));
+  const restore = showDecided(row, chosen.path);
   button.textContent = "Undo";
   settle(button, SETTLE_MS);
   button.onclick = async (event) => {
     event.stopPropagation();
     if (!(await attempt(button, "undo", { action: saved.action }, "the undo"))) return;
-    cells.forEach((cell, place) => cell.replaceChildren(...before[place]));
+    restore();
     Object.assign(button, { textContent: "Change", onclick: null });
     toast("Undone");
   };
@@ -57,5 +58,6 @@ $("#within").onclick = async () => {
   searching = search();
 };
 $("#results").addEventListener("click", ({ target }) => {
-  if (target.matches("button")) correct(target.closest("tr"), target);
+  if (target.matches("tr button")) correct(target.closest("tr"), target);
 });
+offerBulkFixes(() => shownSearch);

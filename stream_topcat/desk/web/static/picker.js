@@ -18,10 +18,11 @@ export function pathElement(path) {
 /**
  * Gives the chosen `{id, path}`, or null. With `parents`, a mere parent can be chosen too.
  * With the title of an offer as `subject`, so can a new category, or a `verdict` that has no id.
+ * `without` names a verdict that is not on offer.
  */
-export function pick({ subject = "", parents = false } = {}) {
+export function pick({ subject = "", parents = false, without = "" } = {}) {
   options = { subject, parents };
-  for (const button of verdicts) button.hidden = !subject;
+  for (const button of verdicts) button.hidden = !subject || button.dataset.verdict === without;
   $("#picker-subject").textContent = subject;
   input.value = "";
   show([]);

@@ -1,0 +1,123 @@
+"""A store's own categories beside ours. A mapping is a rule on one of them, or on a branch of them."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from stream_topcat.clock import now
+from stream_topcat.desk.live_view import LiveView
+from stream_topcat.desk.rules import answering
+from stream_topcat.desk.saving import Choice, Request, Saver, Stale
+from stream_topcat.records import Action, Effect, Rule
+from stream_topcat.taxonomy import Category, lineage, parent_path, tidy_path
+
+AGREED = 0.8
+"""Below this share of offers with one answer, a store's category is mixed, and one key does not map it."""
+SAMPLE = 3
+
+
+class Place(NamedTuple):
+    """A category of a store, or a branch of them."""
+
+    store: Annotated[str, Field(min_length=1)]
+    name: Annotated[str, Field(min_length=1)]
+    is_branch: bool = False
+
+    @property
+    def conditions(self) -> Rule:
+        if self.is_branch:
+            return Rule(store=self.store, store_branch=self.name)
+        return Rule(store=self.store, store_category=self.name)
+
+
+class Row(NamedTuple):
+    place: Place
+    answers: Counter[tuple[str, str]]
+    """Its offers, by the store's category and their present one of ours."""
+    suggestion: Category | None
+    """The commonest answer."""
+    agreement: float
+    """The share of its offers that have that answer."""
+    own: Rule | None
+    inherited: Rule | None
+    """The mapping of the nearest branch above it."""
+
+    @property
+    def offers(self) -> int:
+        return self.answers.total()
+
+    @property
+    def rule(self) -> Rule | None:
+        return self.own or self.inherited
+
+    @property
+    def is_mixed(self) -> bool:
+        return self.agreement < AGREED
+
+
+class Mappings:
+    def __init__(self, view: LiveView, saver: Saver) -> None:
+        self._view, self._saver = view, saver
+
+    def of(self, store: str, *, branches: bool) -> list[Row]:
+        """The store's categories, or its branches, largest first."""
+        groups: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+        found = self._view.listings.store_categories(store)
+        parents = {branch for name in found for branch in lineage(parent_path(tidy_path(name)))}
+        for name, counts in found.items():
+            for group in parents.intersection(lineage(tidy_path(name))) if branches else [name]:
+                groups[group].update({(name, category): offers for category, offers in counts.items()})
+        latest = {place: rules[-1] for place, rules in self._standing(store).items()}
+        rows = (self._row(Place(store, name, branches), answers, latest) for name, answers in groups.items())
+        return sorted(rows, key=lambda row: (-row.offers, row.place.name))
+
+    def sample(self, row: Row) -> list[str]:
+        """Titles from the row's commonest answers, so that one that is mixed looks it."""
+        commonest = (
+            row.answers.most_common(SAMPLE)
+            if row.is_mixed or row.place.is_branch
+            else row.answers.most_common(1)
+        )
+        each = [self._view.listings.sample_titles(row.place.store, *key, SAMPLE) for key, _ in commonest]
+        in_turn = (titles[n] for n in range(SAMPLE) for titles in each if n < len(titles))
+        return list(dict.fromkeys(in_turn))[:SAMPLE]
+
+    def save(self, request: Request, place: Place, choice: Choice, shown: str) -> None:
+        """An earlier mapping stays behind the new one, so that an undo brings it back."""
+        if not self._saver.is_saved(request.id):
+            self._as_shown(place, shown)
+            rule = answering(place.conditions, choice.verdict, choice.category_in(self._view.tree))
+            self._saver.save(Action(*request, now(), rules=(rule,)))
+
+    def remove(self, request: Request, place: Place, shown: str) -> None:
+        if not self._saver.is_saved(request.id) and (rules := self._as_shown(place, shown)):
+            self._saver.save(Action(*request, now(), retractions=tuple(rule.id for rule in rules)))
+
+    def _as_shown(self, place: Place, shown: str) -> list[Rule]:
+        """The place's own mappings. Raises `Stale` unless the latest has the id that the page showed."""
+        rules = self._standing(place.store).get(place, [])
+        if (rules[-1].id if rules else "") != shown:
+            raise Stale("its mapping has changed meanwhile, and that change stays")
+        return rules
+
+    def _standing(self, store: str) -> dict[Place, list[Rule]]:
+        """Oldest first. A rule with any further condition is no mapping."""
+        found = defaultdict(list)
+        for rule in self._view.history.rules(store):
+            place = Place(store, rule.store_branch or rule.store_category, bool(rule.store_branch))
+            conditions = replace(rule, effect=Effect.CATEGORY, category="", id="", editor="", time=0)
+            if conditions == place.conditions and rule.effect in (Effect.CATEGORY, Effect.NOT_A_PRODUCT):
+                found[place].append(rule)
+        return dict(found)
+
+    def _row(self, place: Place, answers: Counter[tuple[str, str]], latest: dict[Place, Rule]) -> Row:
+        votes: Counter[Category] = Counter()
+        for (_, name), offers in answers.items():
+            if name and (category := self._view.tree.live(name)):
+                votes[category] += offers
+        suggestion = max(votes, key=votes.__getitem__, default=None)
+        agreement = votes[suggestion] / answers.total() if suggestion else 0.0
+        above = (latest.get(Place(place.store, branch, True)) for branch in lineage(tidy_path(place.name)))
+        return Row(place, answers, suggestion, agreement, latest.get(place), next(filter(None, above), None))
