@@ -4,18 +4,19 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 import structlog
 
 from stream_topcat.categoriser import Model
 from stream_topcat.columns import OfferColumns
 from stream_topcat.desk.cache.database import Database
+from stream_topcat.desk.cache.filler import Filler
 from stream_topcat.desk.cache.history import History
 from stream_topcat.desk.cache.listings import Listings
-from stream_topcat.desk.cache.mirror import TopicMirror
+from stream_topcat.desk.cache.mirror import TopicMirror, noted_offsets
 from stream_topcat.desk.cache.tasks import Tasks, TaskState
 from stream_topcat.desk.category_tree import CategoryTree, labels_in, summaries
 from stream_topcat.desk.queue.dealer import Dealer
@@ -24,12 +25,12 @@ from stream_topcat.desk.titles import title_id
 from stream_topcat.records import Action, Decision, Event, Label, Offer, ReviewTask, Source
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.cluster import Cluster
-from stream_topcat.stream.kafka.reader import Reader
 from stream_topcat.stream.kafka.topics import ensure_topics
 from stream_topcat.stream.learner import Learner
 from stream_topcat.stream.wire.codec import Codec
 
 IDLE_SECONDS = 0.05
+FILLING_STEPS = 10
 MODEL_WAIT_SECONDS = 0.04
 """A page goes without the model rather than wait for a refit."""
 
@@ -45,19 +46,17 @@ class LiveView:
 
     def __init__(self, settings: Settings, folder: Path, stack: ExitStack) -> None:
         self._settings = settings
-        self._db = Database(folder / "cache.sqlite")
+        self._db, codec, topics = Database(folder / "cache.sqlite"), Codec(settings), settings.topics
         stack.callback(self._db.close)
         self._learner = stack.enter_context(self._resume(folder / "model.snapshot"))
-        review, predictions = (
-            stack.enter_context(Reader(settings, topic, self._offsets(topic)))
-            for topic in (settings.topics.review, settings.topics.predictions)
-        )
-        codec = Codec(settings)
-        self._review, self._predictions = (
-            TopicMirror(review, codec.review_task),
-            TopicMirror(predictions, codec.prediction),
+        self._review = stack.enter_context(TopicMirror(settings, topics.review, codec.review_task, self._db))
+        self._predictions = stack.enter_context(
+            TopicMirror(settings, topics.predictions, codec.prediction, self._db)
         )
         self._sources = (self._learner, self._review, self._predictions)
+        self._filler: Filler | None = None
+        if Filler.pays(self._learner.lag, self._predictions.lag):
+            self._filler = stack.enter_context(closing(Filler(settings, folder / "cache.sqlite")))
         self._model_lock, self._progress = threading.Lock(), threading.Condition()
         self._checked_at, self.version = 0.0, self._learner.version
         """The pages show the label log up to this offset."""
@@ -65,7 +64,7 @@ class LiveView:
         self.dealer = Dealer(self.tasks, settings.desk_audit_share)
         self.tree = CategoryTree(self._learner.model.taxonomy)
         self.auto_enabled = self._learner.model.auto_enabled
-        self._readers, self._opened = (self._learner.reader, review, predictions), False
+        self._opened = False
 
     @property
     def ready(self) -> bool:
@@ -74,7 +73,7 @@ class LiveView:
     @property
     def stuck(self) -> str:
         """Why the desk is behind and not moving, if it is."""
-        reasons = (reader.stuck for reader in self._readers if not reader.outage)
+        reasons = (source.reader.stuck for source in self._sources if not source.reader.outage)
         return next(filter(None, reasons), "") if self._opened else ""
 
     @property
@@ -109,21 +108,25 @@ class LiveView:
 
     def _take_in(self) -> bool:
         """Take in one batch of each topic. False if there was nothing."""
-        before = self._positions()
+        if self._filler and self._filler.done:
+            self._filler = None
+            self._predictions.resume()
+        tasks, predictions = self._review.changes(), {} if self._filler else self._predictions.changes()
         with self._db.connection:
             cards = self._follow_labels()
-            cards |= self.tasks.store(self._review.changes(), self._states)
-            self.listings.store(self._predictions.changes())
-            self._note_positions(moved := self._positions() != before)
+            cards |= self.tasks.store(tasks, self._states)
+            self.listings.store(predictions)
+            moved = self._note_positions()
         if self._opened and cards:
             self.dealer.refresh(cards)
-        elif not self._opened and all(source.caught_up for source in self._sources):
+        elif not (self._opened or self._filler) and all(source.caught_up for source in self._sources):
             self._open()
         with self._progress:
             self.version = self.dealer.seen = self._learner.version
             self._progress.notify_all()
-        with self._model_lock:
-            self._learner.save_if_due()  # after the commit: the snapshot must not be ahead of the cache
+        if self._opened:  # after the commit: the snapshot must not be ahead of the cache
+            with self._model_lock:
+                self._learner.save_if_due()
         return moved
 
     @contextmanager
@@ -155,11 +158,10 @@ class LiveView:
         topics = self._settings.topics
         names = (topics.labels, topics.review, topics.predictions)
         found = ensure_topics(self._settings, names)
-        self._partitions = {name: info.partitions for name, info in found.items()}
-        origin = [found[name].id for name in names]
+        origin = [[found[name].id, found[name].partitions] for name in names]
         if self._db.is_sound() and self._db.note("origin") == origin and self._missed_nothing():
             learner = Learner(self._settings, snapshot=snapshot)
-            if learner.version <= self._db.note("positions", {}).get(topics.labels, 0):
+            if learner.version <= self._db.note("labels read", 0):
                 return learner
             learner.close()
         log.info("building the desk's cache from the topics")
@@ -175,32 +177,29 @@ class LiveView:
         cluster, age = Cluster(self._settings), (time.time() - self._db.note("current_at", 0)) * 1000
         for topic in (self._settings.topics.review, self._settings.topics.predictions):
             starts, ends = cluster.start_offsets(topic), cluster.end_offsets(topic)
-            cut = any(
-                o is not None and not starts[p] <= o <= ends[p] for p, o in self._offsets(topic).items()
-            )
+            offsets = noted_offsets(self._db, topic) or {}
+            cut = any(not starts[p] <= offset <= ends[p] for p, offset in offsets.items())
             if cut or age > cluster.tombstone_ms(topic) / 2:
                 return False
         return True
 
-    def _offsets(self, topic: str) -> dict[int, int | None]:
-        stored = self._db.note("positions", {}).get(topic, {})
-        return {partition: stored.get(str(partition)) for partition in range(self._partitions[topic])}
-
-    def _positions(self) -> dict[str, Any]:
-        offsets = {mirror.topic: mirror.offsets for mirror in (self._review, self._predictions)}
-        return offsets | {self._settings.topics.labels: self._learner.version}
-
-    def _note_positions(self, moved: bool) -> None:
-        if moved:
-            self._db.set_note("positions", self._positions())
+    def _note_positions(self) -> bool:
+        """False if no topic has moved."""
+        if learned := self._learner.version != self.version:
+            self._db.set_note("labels read", self._learner.version)
+        moved = any([learned, self._review.note_position(), self._predictions.note_position()])
         if self.ready and time.time() - self._checked_at > 60 and not self.lag:
             self._checked_at = time.time()
             self._db.set_note("current_at", self._checked_at)
+        return moved
 
     def _follow_labels(self) -> set[int]:
         model, before = self._learner.model, self.tree.taxonomy
         with self._model_lock:
-            records = self._learner.fold_next()
+            # While the filler runs, long steps keep the two from waiting for each other's transactions.
+            records = [
+                r for _ in range(FILLING_STEPS if self._filler else 1) for r in self._learner.fold_next()
+            ]
             if model.taxonomy.revision != self.tree.taxonomy.revision:
                 self.tree = CategoryTree(model.taxonomy)
             self.auto_enabled = model.auto_enabled

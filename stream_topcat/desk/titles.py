@@ -22,7 +22,8 @@ def title_id(title: str) -> int:
 
 def words(text: str) -> list[str]:
     """The text's normal words. In a script without spaces, each character is one."""
-    return _UNSPACED.sub(r" \g<0> ", normal_title(text)).split()
+    normal = normal_title(text)
+    return (normal if normal.isascii() else _UNSPACED.sub(r" \g<0> ", normal)).split()
 
 
 def full_text_query(text: str) -> str:

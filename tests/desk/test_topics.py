@@ -8,6 +8,7 @@ from html import unescape
 import pytest
 
 from stream_topcat.clock import now
+from stream_topcat.desk.cache.filler import Filler
 from stream_topcat.desk.cache.mirror import TopicMirror
 from stream_topcat.desk.saving import Saver
 from stream_topcat.desk.web.dashboard import ENOUGH_AUDITS, wilson_interval
@@ -240,6 +241,27 @@ def test_a_restart_shows_the_same_pages_whatever_became_of_the_cache(
         assert editor.call("deal")["open"] == 1
         editor.call("undo", action="b", editor="editor-2")
         wait_until(lambda: editor.call("deal")["open"] == 2)
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_second_process_fills_a_large_cache_and_the_desk_goes_on_from_there(
+    predict, running_desk, monkeypatch, killed
+):
+    start = Filler.__init__
+
+    def started(filler, *arguments):
+        start(filler, *arguments)
+        if killed:
+            filler.close()
+
+    monkeypatch.setattr(Filler, "pays", lambda *_: True)
+    monkeypatch.setattr(Filler, "__init__", started)
+    predict("Steel Kettle", "1")
+    with running_desk() as sign_in:
+        editor = sign_in()
+        assert "1 offer" in editor.page("/catalogue", q="steel")
+        predict("Copper Kettle", "2")
+        wait_until(lambda: "2 offers" in editor.page("/catalogue"))
 
 
 def test_taxonomy_changes_carry_their_editor_and_pages_follow_them(predict, sign_in, log):

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.timeout(600)
 SMALL = {"width": 1000, "height": 500}
 VERDICTS = {"Not a product": "not_a_product", "Category missing": "category_missing"}
 TICK_AND_CONFIRM = """(ticks) => {
-    const [confirm, items] = [document.querySelector("#confirm"), [...document.querySelectorAll("#items li")]];
+    const confirm = document.querySelector("#confirm");
+    const items = [...document.querySelectorAll("#items li")];
     if (confirm.disabled || confirm.ariaDisabled) return [];
     items.forEach((item, place) => item.querySelector("input").checked = ticks[place]);
     confirm.click();
@@ -215,7 +216,9 @@ class Sitting:
         assert "Not saved" not in left_out
         page.get_by_role("button", name="Dismiss").evaluate_all("(all) => all.map((b) => b.click())")
         answers = (self._category if ticked else f"not {self._category}" for ticked in ticks)
-        if saved := [label for label in zip(titles, answers, strict=False) if f"“{label[0]}”" not in left_out]:
+        if saved := [
+            label for label in zip(titles, answers, strict=False) if f"“{label[0]}”" not in left_out
+        ]:
             self._batches.append(saved)
 
 

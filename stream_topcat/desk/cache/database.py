@@ -1,4 +1,4 @@
-"""The cache's SQLite file: one writer, and a connection for each thread."""
+"""The cache's SQLite file: one writer at a time, and a connection for each thread."""
 
 import json
 import sqlite3
@@ -11,6 +11,7 @@ from typing import Any
 from stream_topcat.errors import TopcatError
 
 SCHEMA = (files(__package__) / "schema.sql").read_text("utf-8")
+LOCK_SECONDS = 120
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Tests against a JSON list, which may be longer than SQLite's limit on parameters."""
 
@@ -38,7 +39,9 @@ class Database:
     def connection(self) -> sqlite3.Connection:
         """This thread's connection. As a context manager, it is a transaction."""
         if not hasattr(self._local, "connection"):
-            self._local.connection = sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=rw", uri=True)
+            self._local.connection = sqlite3.connect(
+                f"{self._path.absolute().as_uri()}?mode=rw", timeout=LOCK_SECONDS, uri=True
+            )
             self._local.connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000")
         return self._local.connection
 

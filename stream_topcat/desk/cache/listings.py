@@ -1,5 +1,6 @@
 """Current predictions in the cache: searched by words, and counted as they change."""
 
+import itertools
 import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
@@ -77,19 +78,28 @@ class Listings:
 
     def store(self, predictions: Mapping[bytes, Prediction | None]) -> None:
         """Add, replace or (for None) delete offers. An offer keeps its id, and so its place in lists."""
+        if not predictions:
+            return
         tallies: Counter[tuple[str, Any, str]] = Counter()
-        unindex, index = [], []
+        unindex, index, rows, stored = [], [], [], self._remove(predictions)
+        new_ids = itertools.count(self._db.value("SELECT ifnull(max(seq), 0) + 1 FROM sqlite_sequence"))
         for key, prediction in predictions.items():
-            id_, old = self._remove(key)
-            new = None
-            if prediction:
-                id_, new = self._insert(id_, key, prediction)
+            id_, old = stored.get(key) or (next(new_ids), None)
+            new = _row(prediction) if prediction else None
+            if prediction and new:
+                rows.append((id_, key, *new, *_details(prediction)))
             for row, change in ((old, -1), (new, 1)):
                 for kind, name in zip(TALLIES, row or (), strict=False):
                     tallies[kind, name, row.state] += change  # type: ignore[union-attr]
             if not (old and new and old.words == new.words):
                 unindex += [(id_, old.words)] if old else []
                 index += [(id_, new.words)] if new else []
+        self._db.each(
+            """INSERT INTO offers
+               (id, key, store, category, hour, state, words, confidence, label_id, store_category, offer)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            rows,
+        )
         self._db.each("INSERT INTO offer_words (offer_words, rowid, words) VALUES ('delete', ?, ?)", unindex)
         self._db.each("INSERT INTO offer_words (rowid, words) VALUES (?, ?)", index)
         self._db.each(
@@ -171,30 +181,22 @@ class Listings:
                     WHERE {where} AND offer_words MATCH ? ORDER BY offer_words.rowid DESC LIMIT ?"""
         return query, [*values, full_text_query(text) or '""']
 
-    def _remove(self, key: bytes) -> tuple[int | None, _Row | None]:
-        query = "DELETE FROM offers WHERE key = ? RETURNING id, store, category, hour, state, words"
-        return next(((id_, _Row(*row)) for id_, *row in self._db.rows(query, key)), (None, None))
+    def _remove(self, keys: Collection[bytes]) -> dict[bytes, tuple[int, _Row]]:
+        query = f"""DELETE FROM offers WHERE key IN ({", ".join("?" * len(keys))})
+                    RETURNING key, id, store, category, hour, state, words"""
+        return {key: (id_, _Row(*row)) for key, id_, *row in self._db.rows(query, *keys)}
 
-    def _insert(self, id_: int | None, key: bytes, prediction: Prediction) -> tuple[int | None, _Row]:
-        offer, answer = prediction.offer, prediction.answer
-        state = answer.status if prediction.verdict is Verdict.CATEGORY else prediction.verdict
-        text = " ".join(words(f"{offer.title} {offer.brand} {offer.offer_id}"))
-        row = _Row(offer.store, answer.category or "", prediction.time // HOUR, state.value, text)
-        cursor = self._db.connection.execute(
-            """INSERT INTO offers
-               (id, key, store, category, hour, state, words, confidence, label_id, store_category, offer)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            (
-                id_,
-                key,
-                *row,
-                answer.confidence,
-                prediction.label_id,
-                offer.store_category,
-                _OFFER.dump_json(offer),
-            ),
-        )
-        return cursor.lastrowid, row
+
+def _row(prediction: Prediction) -> _Row:
+    offer, answer = prediction.offer, prediction.answer
+    state = answer.status if answer.verdict is Verdict.CATEGORY else answer.verdict
+    text = " ".join(words(f"{offer.title} {offer.brand} {offer.offer_id}"))
+    return _Row(offer.store, answer.category or "", prediction.time // HOUR, state.value, text)
+
+
+def _details(prediction: Prediction) -> tuple[float, str, str, bytes]:
+    offer, answer = prediction.offer, prediction.answer
+    return answer.confidence, answer.label_id, offer.store_category, _OFFER.dump_json(offer)
 
 
 def _listed(names: Collection[str] | None) -> str:
