@@ -40,6 +40,8 @@ class Health(Collector):
             )
         if reason := view.stuck or view.stalled:
             return f"The desk is not up to date: {reason}"
+        if view.learning:
+            return "The desk's model is learning many labels. Meanwhile, cards come without explanations."
         return (
             "" if view.auto_enabled else "Automatic answers are switched off, so every offer comes to review."
         )

@@ -22,17 +22,19 @@ from stream_topcat.desk.category_tree import CategoryTree, labels_in, summaries
 from stream_topcat.desk.queue.dealer import Dealer
 from stream_topcat.desk.queue.ranking import ModelSummary
 from stream_topcat.desk.titles import title_id
+from stream_topcat.errors import TopcatError
 from stream_topcat.records import Action, Decision, Event, Label, Offer, ReviewTask, Source
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.topics import ensure_topics
-from stream_topcat.stream.learner import Learner
+from stream_topcat.stream.learner import Folded, Learner
 from stream_topcat.stream.wire.codec import Codec
 
 IDLE_SECONDS = 0.05
-FILLING_STEPS = 10
+STARTING_STEPS = 10
 MODEL_WAIT_SECONDS = 0.04
 """A page goes without the model rather than wait for a refit."""
+AWAIT_SECONDS = 10
 
 log = structlog.get_logger()
 
@@ -64,7 +66,9 @@ class LiveView:
         self.dealer = Dealer(self.tasks, settings.desk_audit_share)
         self.tree = CategoryTree(self._learner.model.taxonomy)
         self.auto_enabled = self._learner.model.auto_enabled
-        self._opened = False
+        self._opened = self._ranked_with_model = False
+        self.learning = True
+        """The model knows every decision, but has many labels yet to learn from."""
 
     @property
     def ready(self) -> bool:
@@ -127,17 +131,28 @@ class LiveView:
         if self._opened:  # after the commit: the snapshot must not be ahead of the cache
             with self._model_lock:
                 self._learner.save_if_due()
-        return moved
+        return moved or self._learner.busy
 
     @contextmanager
     def model(self, wait_seconds: float = MODEL_WAIT_SECONDS) -> Iterator[Model | None]:
         """The model for this thread alone, or None while it is busy."""
-        held = self._model_lock.acquire(timeout=wait_seconds)
+        held = not self.learning and self._model_lock.acquire(timeout=wait_seconds)
         try:
-            yield self._learner.model if held else None
+            yield self._learner.model if held and not self._learner.busy else None
         finally:
             if held:
                 self._model_lock.release()
+
+    @contextmanager
+    def awaited_model(self) -> Iterator[Model]:
+        """For a page that cannot go without it."""
+        deadline = time.monotonic() + AWAIT_SECONDS
+        with self._progress:
+            self._progress.wait_for(lambda: not self.learning, AWAIT_SECONDS)
+        with self.model(max(deadline - time.monotonic(), MODEL_WAIT_SECONDS)) as model:
+            if model is None:
+                raise TopcatError("the model is busy learning; try again in a moment")
+            yield model
 
     def wait_for(self, offset: int, seconds: float) -> None:
         """Wait so long at most for the pages to show this record of the label log."""
@@ -196,15 +211,14 @@ class LiveView:
     def _follow_labels(self) -> set[int]:
         model, before = self._learner.model, self.tree.taxonomy
         with self._model_lock:
-            # While the filler runs, long steps keep the two from waiting for each other's transactions.
-            records = [
-                r for _ in range(FILLING_STEPS if self._filler else 1) for r in self._learner.fold_next()
-            ]
+            records = self._fold()
             if model.taxonomy.revision != self.tree.taxonomy.revision:
                 self.tree = CategoryTree(model.taxonomy)
             self.auto_enabled = model.auto_enabled
-            if records and self.ready:
-                self.dealer.model_summary = ModelSummary(model.threshold, model.label_counts())
+            learned = (records or self.learning) and self._opened and self._summarise()
+        if learned and not self._ranked_with_model:
+            self.dealer.refresh()
+            self._ranked_with_model = True
         self.history.store(records, summaries(before, records))
         titles = {offer.title for _, event, _ in records for offer in _judged_in(event)}
         lapses = not all(_only_adds(event) for _, event, outcome in records if outcome.applied)
@@ -226,11 +240,25 @@ class LiveView:
         with self._model_lock:
             return category is not None and category.id in self._learner.model.vetoed(task.offer)
 
-    def _open(self) -> None:
-        model = self._learner.model
-        with self._model_lock:
-            self.dealer.model_summary = ModelSummary(model.threshold, model.label_counts())
+    def _fold(self) -> list[Folded]:
+        """Before the desk opens, reading the log comes first: pages can go without the model's guesses."""
+        if self._opened or self._learner.caught_up:
+            return self._learner.fold_next()
+        # Long steps keep the desk and the filler from waiting for each other's transactions.
+        return [record for _ in range(STARTING_STEPS) for record in self._learner.fold_unlearned()]
+
+    def _summarise(self) -> bool:
+        """Tell the dealer of the model. False if that would first have to learn many labels."""
+        model, was_learning, self.learning = self._learner.model, self.learning, self._learner.busy
+        threshold = self.dealer.model_summary.threshold if self.learning else model.threshold
+        self.dealer.model_summary = ModelSummary(threshold, model.label_counts())
+        if was_learning and not self.learning:
             model.explain(Offer("warm"))  # loads the kernels before an editor waits for them
+        return not self.learning
+
+    def _open(self) -> None:
+        with self._model_lock:
+            self._ranked_with_model = self._summarise()
         self.dealer.refresh()
         self.tree.search("", 1)
         self._opened = True

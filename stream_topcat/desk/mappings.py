@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from stream_topcat.categoriser.reports import RuleInForce
 from stream_topcat.clock import now
 from stream_topcat.desk.live_view import LiveView
 from stream_topcat.desk.rules import answering
@@ -26,6 +27,11 @@ class Place(NamedTuple):
     is_branch: bool = False
 
     @property
+    def key(self) -> Place:
+        """The same for names that a rule does not tell apart."""
+        return self._replace(name=tidy_path(self.name).lower())
+
+    @property
     def conditions(self) -> Rule:
         if self.is_branch:
             return Rule(store=self.store, store_branch=self.name)
@@ -40,8 +46,8 @@ class Row(NamedTuple):
     """The commonest answer."""
     agreement: float
     """The share of its offers that have that answer."""
-    own: Rule | None
-    inherited: Rule | None
+    own: RuleInForce | None
+    inherited: RuleInForce | None
     """The mapping of the nearest branch above it."""
 
     @property
@@ -49,7 +55,7 @@ class Row(NamedTuple):
         return self.answers.total()
 
     @property
-    def rule(self) -> Rule | None:
+    def mapping(self) -> RuleInForce | None:
         return self.own or self.inherited
 
     @property
@@ -63,14 +69,16 @@ class Mappings:
 
     def of(self, store: str, *, branches: bool) -> list[Row]:
         """The store's categories, or its branches, largest first."""
-        groups: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
         found = self._view.listings.store_categories(store)
-        parents = {branch for name in found for branch in lineage(parent_path(tidy_path(name)))}
+        parents = {branch.lower() for name in found for branch in lineage(parent_path(tidy_path(name)))}
+        groups: dict[Place, tuple[Place, Counter[tuple[str, str]]]] = {}
         for name, counts in found.items():
-            for group in parents.intersection(lineage(tidy_path(name))) if branches else [name]:
-                groups[group].update({(name, category): offers for category, offers in counts.items()})
-        latest = {place: rules[-1] for place, rules in self._standing(store).items()}
-        rows = (self._row(Place(store, name, branches), answers, latest) for name, answers in groups.items())
+            names = [b for b in lineage(tidy_path(name)) if b.lower() in parents] if branches else [name]
+            for place in (Place(store, one, branches) for one in names if tidy_path(one)):
+                _, answers = groups.setdefault(place.key, (place, Counter()))
+                answers.update({(name, category): offers for category, offers in counts.items()})
+        latest = {key: mappings[-1] for key, mappings in self._standing(store).items()}
+        rows = (self._row(place, answers, latest) for place, answers in groups.values())
         return sorted(rows, key=lambda row: (-row.offers, row.place.name))
 
     def sample(self, row: Row) -> list[str]:
@@ -97,27 +105,32 @@ class Mappings:
 
     def _as_shown(self, place: Place, shown: str) -> list[Rule]:
         """The place's own mappings. Raises `Stale` unless the latest has the id that the page showed."""
-        rules = self._standing(place.store).get(place, [])
+        rules = [mapping.rule for mapping in self._standing(place.store).get(place.key, [])]
         if (rules[-1].id if rules else "") != shown:
             raise Stale("its mapping has changed meanwhile, and that change stays")
         return rules
 
-    def _standing(self, store: str) -> dict[Place, list[Rule]]:
-        """Oldest first. A rule with any further condition is no mapping."""
+    def _standing(self, store: str) -> dict[Place, list[RuleInForce]]:
+        """By key, oldest first. A rule with any further condition is no mapping."""
+        with self._view.awaited_model() as model:
+            in_force = [one for one in model.rules() if one.rule.store == store]
         found = defaultdict(list)
-        for rule in self._view.history.rules(store):
+        for one in in_force:
+            rule = one.rule
             place = Place(store, rule.store_branch or rule.store_category, bool(rule.store_branch))
             conditions = replace(rule, effect=Effect.CATEGORY, category="", id="", editor="", time=0)
             if conditions == place.conditions and rule.effect in (Effect.CATEGORY, Effect.NOT_A_PRODUCT):
-                found[place].append(rule)
+                found[place.key].append(one)
         return dict(found)
 
-    def _row(self, place: Place, answers: Counter[tuple[str, str]], latest: dict[Place, Rule]) -> Row:
+    def _row(self, place: Place, answers: Counter[tuple[str, str]], latest: dict[Place, RuleInForce]) -> Row:
         votes: Counter[Category] = Counter()
         for (_, name), offers in answers.items():
             if name and (category := self._view.tree.live(name)):
                 votes[category] += offers
         suggestion = max(votes, key=votes.__getitem__, default=None)
         agreement = votes[suggestion] / answers.total() if suggestion else 0.0
-        above = (latest.get(Place(place.store, branch, True)) for branch in lineage(tidy_path(place.name)))
-        return Row(place, answers, suggestion, agreement, latest.get(place), next(filter(None, above), None))
+        above = (latest.get(Place(place.store, branch, True)) for branch in lineage(place.key.name))
+        return Row(
+            place, answers, suggestion, agreement, latest.get(place.key), next(filter(None, above), None)
+        )

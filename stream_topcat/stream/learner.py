@@ -94,7 +94,7 @@ class Learner:
         Each stretch of an import that came sorted makes the model start again, so it waits for the last.
         """
         teaching = self.busy and not self._draining
-        folded = [] if teaching else self._fold(_DRAIN_POLL_SECONDS if self._draining else timeout)
+        folded = [] if teaching else self.fold_unlearned(_DRAIN_POLL_SECONDS if self._draining else timeout)
         now = time.monotonic()
         if not self.busy:
             self._busy_since = now
@@ -106,7 +106,8 @@ class Learner:
             self.model.categoriser.model.trainer.catch_up(_STEP_LABELS)
         return folded
 
-    def _fold(self, timeout: float) -> list[Folded]:
+    def fold_unlearned(self, timeout: float = 0.0) -> list[Folded]:
+        """Fold the next records. The model learns from their labels when it is next needed."""
         if not self._unfolded:
             self._unfolded.extend(self.reader.poll(_STEP_RECORDS, timeout))
         if time.monotonic() < self._retry_at:
@@ -132,7 +133,7 @@ class Learner:
         """Fold up to the log's present end. Raises `Unavailable` if the learner stalls."""
         self.reader.mark_end()
         while not self.caught_up:
-            folded = self._fold(0.1)
+            folded = self.fold_unlearned(0.1)
             if self.stalled:
                 raise Unavailable(self.stalled)
             if progress:

@@ -97,6 +97,22 @@ def test_an_erased_editor_and_store_leave_actions_and_rules_too():
     ]
 
 
+def test_an_erasure_neither_revives_a_refused_action_nor_upsets_one_that_applied():
+    mocha = EVENTS[3]._replace(id="mocha")
+    refused, applied = (
+        Action(
+            id_,
+            "editor-1",
+            5,
+            (Label(mocha.offer, "1"),),
+            expects=Expectations((Expected(mocha.offer, saw),)),
+        )
+        for id_, saw in (("a", ""), ("b", "mocha"))
+    )
+    left = list(without([EVENTS[0], mocha, refused, applied], ["editor-2"], []))
+    assert left[1:] == [replace(applied, expects=Expectations())]
+
+
 def test_a_failed_export_leaves_the_last_one_in_place(cli, settings, archive):
     ensure_topics(settings)
     publish(settings, Outgoing(settings.topics.labels, None, b"?", (("topcat-format", b"3"),)))

@@ -32,6 +32,7 @@ from stream_topcat.records import (
 )
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 from stream_topcat.stream.kafka.reader import Reader, read_all
+from stream_topcat.stream.learner import Learner
 from stream_topcat.stream.wire.codec import Codec
 from tests.support import changed, wait_until
 from tests.support.registry import RegistryServer
@@ -262,6 +263,20 @@ def test_a_second_process_fills_a_large_cache_and_the_desk_goes_on_from_there(
         assert "1 offer" in editor.page("/catalogue", q="steel")
         predict("Copper Kettle", "2")
         wait_until(lambda: "2 offers" in editor.page("/catalogue"))
+
+
+def test_editors_can_work_while_the_model_is_still_learning(publisher, sign_in, log, monkeypatch):
+    monkeypatch.setattr(Learner, "busy", True)
+    monkeypatch.setattr(Learner, "fold_next", Learner.fold_unlearned)
+    publisher.publish([task("Kettle"), task("Lamp", "2")])
+    editor = sign_in()
+    assert "is learning" in editor.page("/")
+    editor.call("decide", tickets=[editor.deal()[0]], category="Kettles")
+    assert len(log()) == 1
+    monkeypatch.undo()
+    wait_until(lambda: "is learning" not in editor.page("/"))
+    editor.deal()
+    assert editor.call("deal")["cards"] == []
 
 
 def test_taxonomy_changes_carry_their_editor_and_pages_follow_them(predict, sign_in, log):

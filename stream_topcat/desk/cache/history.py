@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pydantic import TypeAdapter
-
 from stream_topcat.desk.cache.database import AMONG, Database, where_given
 from stream_topcat.desk.category_tree import ChangeSummary
 from stream_topcat.desk.rules import conditions_of
@@ -28,12 +26,11 @@ from stream_topcat.records import (
 from stream_topcat.stream.learner import Folded
 
 UNTICKED = "not_this_category"
-"""Stands in for the verdict of a veto, which has a row like a label's."""
+"""The id and the verdict in a veto's row."""
 
 RULE = "rule"
 """The source in a rule's row, which has its conditions as the title and its effect as the verdict."""
 
-_RULE = TypeAdapter(Rule)
 _SAME_ACTION = "FROM labels WHERE action = first.action AND editor = first.editor"
 
 
@@ -99,8 +96,6 @@ class History:
         """`summaries` has those of the taxonomy changes, by offset. Storing records again changes nothing."""
         for offset, event, outcome in records:
             if not outcome.applied and not outcome.refusal:
-                if isinstance(event, Action):  # a repeat, or one that found nothing left to do
-                    self._db.rows("INSERT OR IGNORE INTO outcomes VALUES (?, '')", event.id)
                 continue
             match event:
                 case Action():
@@ -112,7 +107,7 @@ class History:
                 case TaxonomyChange():
                     self._store_change(offset, "", event, outcome.refusal, summaries[offset])
                 case Retraction() if outcome.applied:
-                    self._retract_actions(offset, [event.label_id])
+                    self._retract(offset, event)
             ids = [label_id(label) for label in outcome.retracted]
             ids += [rule_id(rule) for rule in outcome.removed if isinstance(rule, Rule)]
             for id_ in ids:
@@ -158,13 +153,6 @@ class History:
         rows = self._db.rows("SELECT editor, offset FROM labels WHERE id = ? AND refusal = ''", label_id)
         return Given(*rows[0]) if rows else None
 
-    def rules(self, store: str) -> list[Rule]:
-        """The standing rules that name this store, each with its id, oldest first."""
-        query = "SELECT rule FROM rules JOIN labels USING (offset, place) WHERE rules.store = ? AND stands"
-        return [
-            _RULE.validate_json(rule) for rule in self._db.column(f"{query} ORDER BY offset, place", store)
-        ]
-
     def ever_unticked(self, title_ids: Collection[int]) -> set[int]:
         """Those of these titles under which an offer has been marked "not this category"."""
         query = f"SELECT title_id FROM unticked_titles WHERE title_id {AMONG}"
@@ -201,11 +189,8 @@ class History:
     def _store_action(
         self, offset: int, action: Action, refusal: str, summaries: Mapping[int, ChangeSummary]
     ) -> None:
-        self._db.rows(
-            """INSERT INTO outcomes VALUES (?, ?)
-               ON CONFLICT DO UPDATE SET refusal = '' WHERE excluded.refusal = '' """,
-            *(action.id, refusal),
-        )
+        if not self._db.rows("INSERT OR IGNORE INTO outcomes VALUES (?, ?) RETURNING 1", action.id, refusal):
+            return  # a refused action is refused again each time that it is sent
         places = itertools.count()
         for label in labels_of(action):
             self._store_label(offset, next(places), label, refusal)
@@ -221,6 +206,17 @@ class History:
         if not refusal:
             self._retract_actions(offset, action.retractions)
 
+    def _retract(self, offset: int, retraction: Retraction) -> None:
+        """What its outcome does not name by id."""
+        if retraction.label_id:
+            self._retract_actions(offset, [retraction.label_id])
+        else:
+            self._db.rows(
+                """UPDATE labels SET stands = false WHERE id = ? AND editor = ? AND offset < ?
+                   AND time >= ifnull(?, time) AND time < ifnull(?, time + 1)""",
+                *(UNTICKED, retraction.of_editor, offset, retraction.since, retraction.until),
+            )
+
     def _retract_actions(self, offset: int, ids: Iterable[str]) -> None:
         self._db.each(
             """UPDATE labels SET stands = false WHERE action = ? AND offset < ?
@@ -235,11 +231,9 @@ class History:
         self._db.rows("INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
 
     def _store_rule(self, offset: int, place: int, rule: Rule, action: str, refusal: str) -> None:
-        rule, about = replace(rule, id=rule_id(rule)), Offer(conditions_of(rule), store=rule.store)
-        as_label = Label(about, rule.category, rule.editor, time=rule.time, id=rule.id, action=action)
+        about = Offer(conditions_of(rule), store=rule.store)
+        as_label = Label(about, rule.category, rule.editor, time=rule.time, id=rule_id(rule), action=action)
         self._store_label(offset, place, as_label, refusal, verdict=rule.effect, source=RULE)
-        row = (offset, place, rule.store, _RULE.dump_json(rule))
-        self._db.rows("INSERT OR IGNORE INTO rules VALUES (?, ?, ?, ?)", *row)
 
     def _store_label(
         self, offset: int, place: int, label: Label, refusal: str, verdict: str = "", source: str = ""

@@ -53,7 +53,7 @@ CREATE TABLE tallies (
     kind TEXT, name, state TEXT, offers INTEGER NOT NULL, PRIMARY KEY (kind, name, state)
 ) WITHOUT ROWID;
 
--- The label log, without imports.
+-- The label log, without imports. A veto or a rule has a row like a label's.
 CREATE TABLE labels (
     offset INTEGER NOT NULL,
     place INTEGER NOT NULL,     -- among the labels of one record
@@ -78,10 +78,6 @@ CREATE INDEX labels_by_action ON labels (action, editor);
 CREATE INDEX actions ON labels (offset) WHERE leads;
 CREATE INDEX actions_by_editor ON labels (editor, offset) WHERE leads;
 CREATE INDEX audit_labels ON labels (offset) WHERE source = 'audit';
-
--- The whole of each rule that has a row in `labels`.
-CREATE TABLE rules (offset INTEGER, place INTEGER, store TEXT NOT NULL, rule BLOB NOT NULL, PRIMARY KEY (offset, place));
-CREATE INDEX rules_by_store ON rules (store);
 
 -- Only for tasks with these titles need the model be asked about vetoes.
 CREATE TABLE unticked_titles (title_id INTEGER PRIMARY KEY);

@@ -147,7 +147,7 @@ class Dealer:
 
     def _refresh(self, cards: Collection[int] | None) -> None:
         held = self._held()
-        self._ranking.drop(cards or ())
+        self._ranking.drop(self._ranking.cards if cards is None else cards)
         self._ranking.add(
             [waiting for waiting in self._tasks.waiting(cards) if waiting.card not in held],
             self.model_summary,

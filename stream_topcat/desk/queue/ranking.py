@@ -74,6 +74,10 @@ class Ranking:
         self._last_served = np.zeros(0, np.int64)
         self._turn = self._added = 0
 
+    @property
+    def cards(self) -> list[int]:
+        return list(self._places)
+
     def add(self, cards: Sequence[WaitingCard], model_summary: ModelSummary) -> None:
         """None of them may be ranked already."""
         places, rows = self._allot(len(cards)), _rows(cards, model_summary)

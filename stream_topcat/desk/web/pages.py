@@ -15,14 +15,13 @@ from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.web import dashboard
 from stream_topcat.desk.web.cards import explain
 from stream_topcat.desk.web.context import desk
-from stream_topcat.errors import Refused, TopcatError
+from stream_topcat.errors import Refused
 from stream_topcat.records import Offer, Operation, check_offer
 
 PAGE = 40
 SIBLINGS = 150
 MAPPINGS = 100
 SAMPLE = 8
-ASK_SECONDS = 10
 MAX_QUERY_CHARS = 200
 MAX_NUMBER = 1 << 62
 
@@ -95,9 +94,7 @@ def ask() -> str:
         return render_template("ask.html", explained=None)
     offer = Offer(asked("title", ""), asked("price", None, float), asked("store", ""))
     check_offer(offer)
-    with view.model(ASK_SECONDS) as model:
-        if model is None:
-            raise TopcatError("the model is busy learning; ask again in a moment")
+    with view.awaited_model() as model:
         explained = explain(offer, view.tree, model)
     return render_template("ask.html", explained=explained)
 
