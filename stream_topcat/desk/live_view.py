@@ -22,6 +22,7 @@ from stream_topcat.desk.category_tree import CategoryTree, labels_in, summaries
 from stream_topcat.desk.queue.dealer import Dealer
 from stream_topcat.desk.queue.ranking import ModelSummary
 from stream_topcat.desk.titles import title_id
+from stream_topcat.desk.warmup import warm_up
 from stream_topcat.errors import TopcatError
 from stream_topcat.records import Action, Decision, Event, Label, Offer, ReviewTask, Source
 from stream_topcat.settings import Settings
@@ -249,14 +250,13 @@ class LiveView:
 
     def _summarise(self) -> bool:
         """Tell the dealer of the model. False if that would first have to learn many labels."""
-        model, was_learning, self.learning = self._learner.model, self.learning, self._learner.busy
+        model, self.learning = self._learner.model, self._learner.busy
         threshold = self.dealer.model_summary.threshold if self.learning else model.threshold
         self.dealer.model_summary = ModelSummary(threshold, model.label_counts())
-        if was_learning and not self.learning:
-            model.explain(Offer("warm"))  # loads the kernels before an editor waits for them
         return not self.learning
 
     def _open(self) -> None:
+        warm_up()
         with self._model_lock:
             self._ranked_with_model = self._summarise()
         self.dealer.refresh()

@@ -44,7 +44,7 @@ def test_the_selected_offers_are_counted_changed_in_one_action_and_undone_by_one
     expect(page.get_by_role("cell", name="Decided")).to_have_count(2)
     [action] = site.actions()
     assert action.bulk
-    assert [(label.offer, label.category) for label in action.labels] == [(offer, path) for offer in chosen]
+    assert [(x.offer.offer_id, x.category) for x in action.labels] == [(x.offer_id, path) for x in chosen]
     wait_until(lambda: [site.decided(offer) for offer in offers] == [None, path, None, path])
     page.keyboard.press("u")
     expect(page.get_by_role("cell", name="Decided")).to_have_count(0)
@@ -135,17 +135,23 @@ def mapped(site):
 
 def test_one_key_maps_a_stores_category_and_a_mixed_one_is_left_to_the_model(site, open_page):
     a, b, c = site.paths[0], site.paths[7], site.paths[14]
-    shelves = {"Aisle > <b>One": {a: 9}, "Offers": {a: 3, b: 3, c: 2}, "Aisle > Two": {b: 7}, "Cards": {c: 1}}
+    shelves = {
+        "Aisle > <b>One": {a: 19},
+        "Offers": {a: 3, b: 3, c: 2},
+        "Aisle > Two": {b: 7},
+        "Cards": {c: 1},
+    }
     offers = shelve(site, "shop-m", shelves)
     page = open_page(path="mappings")
     rows, progress = page.locator("#rows tbody tr"), page.locator("#progress")
     expect(page.locator("#rows .title")).to_have_text(list(shelves))
-    expect(rows.first).to_contain_text(offers[0].title)
+    assert set(rows.first.locator(".main small").all_inner_texts()) < {offer.title for offer in offers[:19]}
+    expect(rows.first.locator(".main small")).to_have_count(3)
     expect(rows.nth(1)).to_contain_text("Mixed")
 
     press(page, "Enter")
     page.keyboard.press("Enter")
-    expect(progress).to_have_text("1 of 4 mapped, with 9 of 25 offers")
+    expect(progress).to_have_text("1 of 4 mapped, with 19 of 35 offers")
     expect(rows.nth(1)).to_be_focused()
     press(page, "Enter")
     page.keyboard.press("j")
@@ -161,7 +167,7 @@ def test_one_key_maps_a_stores_category_and_a_mixed_one_is_left_to_the_model(sit
     wait_until(
         lambda: site.decided(offers[0]) == a and site.answer(offers[-1]).verdict is Verdict.NOT_A_PRODUCT
     )
-    assert not any(map(site.decided, offers[9:17]))
+    assert not any(map(site.decided, offers[19:27]))
 
     rows.first.click()
     press(page, "/")
@@ -187,7 +193,8 @@ def test_a_branch_is_mapped_whole_and_another_editors_mapping_stays(site, open_p
     with page.expect_navigation():
         page.get_by_role("link", name="Smaller ones").click()
     expect(page.locator("#rows .title")).to_have_text(["Shelf 100"])
-    page.get_by_role("link", name="shop-n").click()
+    with page.expect_navigation():
+        page.get_by_role("link", name="shop-n").click()
     expect(page.locator("#rows .title")).to_have_text(["Wing > Left", "Wing > Right"])
     with page.expect_navigation():
         page.keyboard.press("b")

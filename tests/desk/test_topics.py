@@ -3,13 +3,15 @@
 import json
 import math
 import re
+from contextlib import closing
 from html import unescape
 
 import pytest
 
 from stream_topcat.clock import now
+from stream_topcat.desk.cache.database import Database
 from stream_topcat.desk.cache.filler import Filler
-from stream_topcat.desk.cache.mirror import TopicMirror
+from stream_topcat.desk.cache.mirror import TopicMirror, noted_offsets
 from stream_topcat.desk.saving import Saver
 from stream_topcat.desk.web.dashboard import ENOUGH_AUDITS, wilson_interval
 from stream_topcat.errors import TopcatError
@@ -31,7 +33,7 @@ from stream_topcat.records import (
     offer_key,
 )
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
-from stream_topcat.stream.kafka.reader import Reader, read_all
+from stream_topcat.stream.kafka.reader import read_all
 from stream_topcat.stream.learner import Learner
 from stream_topcat.stream.wire.codec import Codec
 from tests.support import changed, wait_until
@@ -293,17 +295,24 @@ def test_taxonomy_changes_carry_their_editor_and_pages_follow_them(predict, sign
     assert "Kitchen › Kettles" in editor.page("/taxonomy", path="Kettles")
 
 
-def test_a_registry_outage_delays_tasks_and_loses_none(settings):
+def test_a_registry_outage_delays_tasks_and_loses_none(settings, tmp_path):
     with RegistryServer() as registry:
         settings = changed(settings, registry_url=registry.url)
-        with Publisher(settings) as publisher, Reader(settings, settings.topics.review) as reader:
+        cache, topic = Database(tmp_path / "cache"), settings.topics.review
+        cache.start_afresh()
+        with (
+            closing(cache),
+            Publisher(settings) as publisher,
+            TopicMirror(settings, topic, Codec(settings).review_task, cache) as mirror,
+        ):
             publisher.publish([task("Kettle")])
-            mirror, registry.outage = TopicMirror(reader, Codec(settings).review_task), 503
+            registry.outage = 503
             wait_until(lambda: mirror.changes() or mirror.stalled)
-            assert (mirror.offsets, mirror.caught_up) == ({0: 0}, False)
+            assert (mirror.note_position(), mirror.caught_up) == (False, False)
             registry.outage = None
             assert list(wait_until(mirror.changes)) == [b"shop-a/1"]
-            assert (mirror.offsets, mirror.stalled) == ({0: 1}, "")
+            assert mirror.note_position()
+            assert (noted_offsets(cache, topic), mirror.stalled) == ({0: 1}, "")
 
 
 def test_precision_is_unverified_until_there_are_enough_audits(publisher, sign_in):
