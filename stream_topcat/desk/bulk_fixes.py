@@ -7,7 +7,6 @@ from typing import NamedTuple
 from stream_topcat.clock import now
 from stream_topcat.desk.cache.listings import Filter, Listing
 from stream_topcat.desk.live_view import LiveView, by_editor
-from stream_topcat.desk.rules import answering
 from stream_topcat.desk.saving import Choice, Request, Saver, Stale, expected
 from stream_topcat.desk.titles import short_hash, words
 from stream_topcat.errors import Refused
@@ -99,8 +98,7 @@ class BulkFixes:
             return None
         if choice.verdict is Verdict.CATEGORY_MISSING:
             return None
-        conditions = Rule(words=text.strip(), store=store)
-        return answering(conditions, choice.verdict, choice.category_in(self._view.tree))
+        return choice.as_rule(Rule(words=text.strip(), store=store), self._view.tree)
 
 
 def _fingerprint(listings: list[Listing], decisions: list[Decision | None]) -> str:

@@ -9,7 +9,6 @@ from pydantic import Field
 from stream_topcat.categoriser.reports import RuleInForce
 from stream_topcat.clock import now
 from stream_topcat.desk.live_view import LiveView
-from stream_topcat.desk.rules import answering
 from stream_topcat.desk.saving import Choice, Request, Saver, Stale
 from stream_topcat.records import Action, Effect, Rule
 from stream_topcat.taxonomy import Category, lineage, parent_path, tidy_path
@@ -96,7 +95,7 @@ class Mappings:
         """An earlier mapping stays behind the new one, so that an undo brings it back."""
         if not self._saver.is_saved(request.id):
             self._as_shown(place, shown)
-            rule = answering(place.conditions, choice.verdict, choice.category_in(self._view.tree))
+            rule = choice.as_rule(place.conditions, self._view.tree)
             self._saver.save(Action(*request, now(), rules=(rule,)))
 
     def remove(self, request: Request, place: Place, shown: str) -> None:

@@ -1,12 +1,13 @@
 """Writes an action to the label log, and learns from the desk's own fold what became of it."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.live_view import LiveView
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.records import Action, Decision, Expected, Offer, Verdict
+from stream_topcat.records import Action, Decision, Effect, Expected, Offer, Rule, Verdict
 from stream_topcat.stream.faults import Unavailable
 from stream_topcat.stream.kafka.publisher import Publisher
 
@@ -40,6 +41,12 @@ class Choice(NamedTuple):
     def category_in(self, tree: CategoryTree) -> str:
         """Its id, or nothing for another verdict. Raises `Refused` if it cannot be chosen."""
         return tree.taxonomy.live(self.category).id if self.verdict is Verdict.CATEGORY else ""
+
+    def as_rule(self, conditions: Rule, tree: CategoryTree) -> Rule:
+        """The rule that gives this answer under these conditions."""
+        if self.verdict is Verdict.CATEGORY_MISSING:
+            raise Refused("a rule cannot answer that a category is missing")
+        return replace(conditions, effect=Effect(self.verdict.value), category=self.category_in(tree))
 
 
 def expected(offer: Offer, decision: Decision | None) -> Expected:

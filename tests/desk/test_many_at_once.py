@@ -95,7 +95,7 @@ def test_past_the_cap_a_fix_is_refused_and_a_rule_is_offered(site, open_page):
         )
         if not has_rule:  # no rule can say "in review"
             page.goto("catalogue?q=zorbix&store=shop-c")
-    expect(page.locator("#bulk")).to_contain_text("Titles with “zorbix” at shop-c → Not a product")
+    expect(page.locator("#bulk")).to_contain_text('has "zorbix" and the store is "shop-c": not a product')
     page.get_by_role("button", name="Save this rule").click()
     expect(page.locator("#fixed")).to_contain_text("The rule is saved")
     [action] = site.actions()
@@ -210,5 +210,5 @@ def test_a_branch_is_mapped_whole_and_another_editors_mapping_stays(site, open_p
     expect(page.get_by_text("Mapped with Wing")).to_have_count(2)
 
     page.goto("history")
-    page.locator("tr", has_text="The store's branch “Wing”").get_by_role("button", name="Undo").click()
+    page.locator("tr", has_text='category is in "Wing"').get_by_role("button", name="Undo").click()
     wait_until(lambda: not any(map(site.decided, offers)))

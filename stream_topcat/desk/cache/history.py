@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from stream_topcat.categoriser.rules.wording import conditions
 from stream_topcat.desk.cache.database import AMONG, Database, where_given
 from stream_topcat.desk.category_tree import ChangeSummary
-from stream_topcat.desk.rules import conditions_of
 from stream_topcat.desk.titles import title_id
 from stream_topcat.records import (
     Action,
@@ -231,7 +231,7 @@ class History:
         self._db.rows("INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
 
     def _store_rule(self, offset: int, place: int, rule: Rule, action: str, refusal: str) -> None:
-        about = Offer(conditions_of(rule), store=rule.store)
+        about = Offer(f"If {when}" if (when := conditions(rule)) else "Any offer", store=rule.store)
         as_label = Label(about, rule.category, rule.editor, time=rule.time, id=rule_id(rule), action=action)
         self._store_label(offset, place, as_label, refusal, verdict=rule.effect, source=RULE)
 

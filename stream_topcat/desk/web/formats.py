@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 
 from flask import request
 
+from stream_topcat.categoriser.rules.wording import describe
 from stream_topcat.clock import now
-from stream_topcat.desk.rules import conditions_of
 from stream_topcat.records import Offer
 from stream_topcat.taxonomy import leaf_name, parent_path
 
@@ -69,7 +69,7 @@ FILTERS: dict[str, Callable[..., str]] = {
         ago,
         moment,
         web_link,
-        conditions_of,
+        describe,
         leaf_name,
         parent_path,
     )
