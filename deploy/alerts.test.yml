@@ -12,6 +12,8 @@ tests:
       - {series: topcat_target_precision, values: 0.95x60}
       - {series: topcat_audited_precision, values: 0.92x60}
       - {series: topcat_audits, values: 100x60}
+      - {series: 'topcat_standings{kind="store", level="probation"}', values: 3x60}
+      - {series: 'topcat_standings{kind="store", level="refuted"}', values: 0x60}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 1h, exp_samples: []}
 
@@ -32,6 +34,7 @@ tests:
       - {series: topcat_target_precision, values: 0.95x60}
       - {series: topcat_audited_precision, values: 0.92x60}
       - {series: topcat_audits, values: 1000x60}
+      - {series: 'topcat_standings{kind="store", level="refuted"}', values: 1x60}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 1h
@@ -44,6 +47,7 @@ tests:
           - {labels: '{alertname="TopcatLabelsBehind"}', value: 1}
           - {labels: '{alertname="TopcatDeadLetters"}', value: 1}
           - {labels: '{alertname="TopcatPrecisionLow"}', value: 1}
+          - {labels: '{alertname="TopcatRefuted"}', value: 1}
           - {labels: '{alertname="TopcatUnstable"}', value: 1}
           - {labels: '{alertname="TopcatMisconfigured"}', value: 1}
 

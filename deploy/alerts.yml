@@ -96,6 +96,14 @@ groups:
           summary: "Audits find only {{ $value | humanizePercentage }} of automatic answers right."
           runbook: docs/operations.md#topcatprecisionlow
 
+      - alert: TopcatRefuted
+        expr: max by (kind) (topcat_standings{level="refuted"}) > 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Audits have refuted a {{ $labels.kind }} ({{ $value }} in all), whose offers now go to review."
+          runbook: docs/operations.md#topcatrefuted
+
       - record: topcat:review_share:1h
         expr: sum(rate(topcat_predictions_total{status="review"}[1h])) / sum(rate(topcat_predictions_total[1h]))
 

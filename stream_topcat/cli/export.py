@@ -1,6 +1,6 @@
 """The `export` and `restore` commands."""
 
-import operator
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,14 +63,15 @@ def predictions(settings: Settings, file: Path, output_format: str | None, as_js
     JSON Lines and Parquet have every field, the alternatives too.
     """
     from stream_topcat.feeds.output import format_for, write_table
-    from stream_topcat.stream.admin.archive import current_predictions
+    from stream_topcat.stream.admin.predictions import live_columns
 
     chosen = format_for(file, "jsonl" if as_json else output_format)
-    columns = _CSV_COLUMNS if chosen == "csv" else _ALL_COLUMNS
+    names = _CSV_COLUMNS if chosen == "csv" else _ALL_COLUMNS
     with progress_bar("Reading predictions") as advance:
-        found = current_predictions(settings, advance)
-        rows = found if chosen == "parquet" else map(_row, found)  # Parquet has a type for times
-        write_table(file, chosen, columns, map(operator.itemgetter(*columns), rows))
+        found = live_columns(settings, names, advance)
+        batches = found if chosen == "parquet" else map(_as_text, found)  # Parquet has a type for times
+        rows = (zip(*columns.values(), strict=True) for columns in batches)
+        write_table(file, chosen, names, itertools.chain.from_iterable(rows))
 
 
 @click.command()
@@ -94,6 +95,8 @@ def restore(settings: Settings, file: Path) -> None:
     click.echo(f"Restored {plural(written, 'record')} to {settings.topics.labels}{earlier}.")
 
 
-def _row(fields: dict[str, Any]) -> dict[str, Any]:
-    times = {name: fields[name] and iso(fields[name]) for name in ("time", "updated_at")}
-    return fields | times | {"confidence": round(fields["confidence"], 6)}
+def _as_text(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    for name in columns.keys() & {"time", "updated_at"}:
+        written = {time: time and iso(time) for time in set(columns[name])}
+        columns[name] = list(map(written.get, columns[name]))
+    return columns | {"confidence": [round(confidence, 6) for confidence in columns["confidence"]]}

@@ -31,26 +31,38 @@ def retract(
     by: str,
     dry_run: bool,
 ) -> None:
-    """Take back one label, or one editor's labels in a time range.
+    """Take back one label, action or rule, or one editor's labels and rules in a time range.
 
     The model unlearns them, and their offers go back to an earlier label or to the model. A prediction's
-    label_id names the label that decided it.
+    label_id names the label or rule that decided it.
     """
-    from stream_topcat.records import Retraction
+    from stream_topcat.records import Retraction, Rule
 
     if bool(label_id) == bool(editor) or (label_id and (since, until) != (None, None)):
         raise click.UsageError("give either LABEL_ID, or --editor with --since and --until as needed")
     retraction = Retraction(label_id, editor, since, until, by, now())
     with streaming.caught_up_learner(settings) as learner:
+        from stream_topcat.categoriser.rules.wording import describe
+
+        in_force = {found.rule.id: found[:2] for found in learner.model.rules()}
         if dry_run:
             [outcome] = streaming.accepted(learner.model.apply([retraction]))
         else:
             [outcome] = streaming.submit(settings, learner, [retraction])
-    if not outcome.retracted:
-        raise click.ClickException("no standing label matches, so nothing was taken back")
+    if not (outcome.retracted or outcome.removed):
+        raise click.ClickException("no standing label or rule matches, so nothing was taken back")
+    rules = [item for item in outcome.removed if isinstance(item, Rule)]
     for label in outcome.retracted[:_SHOWN]:
         say(f"- {label.offer.title[:80]}  ->  {label.category or label.verdict}")
-    click.echo(f"{'Would retract' if dry_run else 'Retracted'} {plural(len(outcome.retracted), 'label')}.")
+    for rule in rules[:_SHOWN]:
+        say(f"- {describe(*in_force.get(rule.id, (rule, '')))}")
+    counts = {
+        "label": len(outcome.retracted),
+        "rule": len(rules),
+        "exclusion": len(outcome.removed) - len(rules),
+    }
+    taken = " and ".join(plural(count, noun) for noun, count in counts.items() if count)
+    click.echo(f"{'Would retract' if dry_run else 'Retracted'} {taken}.")
 
 
 @click.command()

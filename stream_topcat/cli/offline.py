@@ -118,13 +118,16 @@ def explain(model_path: Path, category: str | None, **fields: Any) -> None:
 
 
 def _explained(model: Model, explanation: Explanation) -> Iterator[str]:
+    from stream_topcat.categoriser.rules.wording import describe
+
     answer = explanation.answer
     yield f"{answer.confidence:6.1%}  {answer.path or (answer.verdict if answer.label_id else 'no category')}"
     yield from (f"{other.probability:6.1%}  {other.path}" for other in answer.alternatives)
     yield from ("", f"Status: {answer.status}" + (f" ({answer.reason})" if answer.reason else ""))
     yield f"{explanation.why}."
     if explanation.rule:
-        yield f"Rule: {explanation.rule.id}"
+        rule, path = next(r[:2] for r in model.rules() if r.rule.id == explanation.rule.id)
+        yield f"Rule {rule.id}: {describe(rule, path)}."
     if answer.ancestor:
         yield f"Sure of: {answer.ancestor}"
     if explanation.category:

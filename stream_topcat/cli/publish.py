@@ -25,16 +25,27 @@ _FEW_ROWS = 1_000
 
 @click.command()
 @with_feed
+@click.option("--full", is_flag=True, help="The file is all that its stores sell: delist their other offers.")
+@click.option("--allow-mass-delisting", is_flag=True, help="With --full, let over half of a store go.")
+@click.option("--dry-run", is_flag=True, help="With --full, show the counts and send nothing.")
 @with_cluster
-def send(feed: Feed, settings: Settings) -> None:
+def send(feed: Feed, settings: Settings, full: bool, allow_mass_delisting: bool, dry_run: bool) -> None:
     """Send a feed of offers to be classified.
 
-    Sending it again is harmless: unchanged offers write nothing.
+    Sending it again is harmless: unchanged offers write nothing. With --full, a file that cannot be read to
+    its end, or has a bad row with no readable id, delists nothing.
     """
     from stream_topcat.stream.kafka.publisher import Publisher
     from stream_topcat.stream.kafka.topics import ensure_topics
 
+    if not full and (allow_mass_delisting or dry_run):
+        raise click.UsageError("--allow-mass-delisting and --dry-run need --full")
     ensure_topics(settings, [settings.topics.offers])
+    if full:
+        from stream_topcat.cli.whole_feed import send_whole
+
+        send_whole(feed, _fit_to_send(feed), settings, dry_run, allow_mass_delisting)
+        return
     with Publisher(settings) as publisher, progress_bar("Sending offers") as advance:
         sent = publisher.publish(counted(_fit_to_send(feed), advance)).count
     click.echo(f"Sent {plural(sent, 'offer')} to {settings.topics.offers}.")

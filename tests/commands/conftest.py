@@ -1,9 +1,31 @@
 import pytest
 
+from tests.support.replicas import Stage
+
 
 @pytest.fixture
 def settings(new_settings):
     return new_settings(partitions=1)
+
+
+@pytest.fixture
+def stage(settings):
+    """With one replica, which works when the test turns it."""
+    with Stage(settings) as stage:
+        stage.start()
+        yield stage
+
+
+@pytest.fixture
+def run(cli, stage):
+    """Runs a command, then lets the replica do all that follows from it."""
+
+    def run(*arguments, **options):
+        result = cli(*arguments, **options)
+        stage.settle()
+        return result
+
+    return run
 
 
 @pytest.fixture

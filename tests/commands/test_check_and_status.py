@@ -4,8 +4,9 @@ import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewTopic
 
+from stream_topcat.categoriser.trust.standings import Tally
 from stream_topcat.records import Answer, AutoSwitch, DeadLetter, Label, Offer, Prediction, Status
-from stream_topcat.stream.admin.status import precision_finding
+from stream_topcat.stream.admin.trust_status import precision_finding
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.publisher import Outgoing
@@ -108,4 +109,4 @@ def test_status_fails_on_late_offers_and_a_paused_partition(cli, settings, membe
     ("right", "audits", "level"), [(1, 5, "note"), (93, 100, "ok"), (930, 1_000, "problem")]
 )
 def test_low_precision_is_a_problem_only_when_chance_is_no_excuse(right, audits, level):
-    assert precision_finding(right, audits, 0.95).level == level
+    assert precision_finding(Tally(audits, right), 0.95).level == level

@@ -84,7 +84,7 @@ def test_refused_lists_typos_and_unreadable_records_without_their_control_charac
     publish(settings, Outgoing(settings.topics.labels, None, b"{}"))
     assert cli("taxonomy", "refused").stdout.splitlines() == [
         r"offset 3, \x1b[2J on 'Assam': unknown category 'Drinks > Tae'",
-        "offset 4: it looks like JSON text, not Avro",
+        'offset 4: it looks like JSON text, not Avro; a source can have format = "json"',
     ]
 
 
@@ -94,7 +94,7 @@ def test_retract_takes_back_one_label_or_an_editors_labels_in_a_range(cli, setti
     assert "Would retract 1 label." in cli("retract", *second_day, "--dry-run").stdout
     assert "Latte 2" in cli("retract", *second_day).stdout
     assert "Sencha" in cli("retract", "first").stdout
-    assert [count for _, count in tree().values()] == [3, 0]
+    assert tree() == {"Drinks > Coffee": ("Drinks > Coffee", 3)}
 
 
 @pytest.mark.parametrize(

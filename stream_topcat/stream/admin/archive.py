@@ -1,8 +1,6 @@
-"""The label log as a file, and the predictions as a table."""
+"""The label log as a file."""
 
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import IO
 
@@ -11,8 +9,8 @@ import fastavro
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.records import Event
 from stream_topcat.settings import Settings
-from stream_topcat.stream.kafka.reader import Reader, read_all
-from stream_topcat.stream.wire import entries, fields
+from stream_topcat.stream.kafka.reader import read_all
+from stream_topcat.stream.wire import entries
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.schemas import LABEL_FORMAT, RecordType, WriterSchema, schema
 
@@ -71,20 +69,3 @@ def unrestored(settings: Settings, path: Path) -> Iterator[Event]:
                 "set labels_topic or topic_prefix to a new name."
             )
     return archived
-
-
-def current_predictions(settings: Settings, advance: Callable[[int], None]) -> Iterator[fields.Fields]:
-    """The latest prediction of each live offer, in order of key. The table is kept on disk meanwhile."""
-    codec = Codec(settings)
-    try:
-        with closing(sqlite3.connect("")) as table:
-            table.execute("CREATE TABLE latest (key BLOB PRIMARY KEY, value BLOB)")
-            with Reader(settings, settings.topics.predictions) as reader:
-                for batch in reader.drain():
-                    rows = [(message.key(), message.value()) for message in batch]
-                    table.executemany("INSERT OR REPLACE INTO latest VALUES (?, ?)", rows)
-                    advance(len(rows))
-            for (value,) in table.execute("SELECT value FROM latest WHERE value NOT NULL ORDER BY key"):
-                yield codec.fields_of(RecordType.PREDICTION, value)
-    except sqlite3.Error as error:
-        raise TopcatError(f"cannot keep the table in a temporary file ({error}); set TMPDIR") from None

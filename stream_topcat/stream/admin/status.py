@@ -27,7 +27,6 @@ _TAIL = 1_000
 _STORES_SHOWN = 10
 _LATE_MS = 5 * 60_000
 _RECENT_MS = 3_600_000
-_FEWEST_AUDITS = 30
 
 
 def stream_status(settings: Settings, now: int) -> Iterator[Finding]:
@@ -55,29 +54,13 @@ def stream_status(settings: Settings, now: int) -> Iterator[Finding]:
     yield from guarded("dead letters", _dead_letters(settings, codec, now))
 
 
-def model_status(settings: Settings, learner: Learner) -> Iterator[Finding]:
+def model_status(learner: Learner) -> Iterator[Finding]:
     stats = learner.model.stats()
     size = f"{stats.labels:,} labels, {stats.categories:,} categories, {stats.bytes / 1e6:,.0f} MB"
     yield Finding(Level.OK, "model", f"version {learner.version:,}: {size}")
     if learner.refusals:
         offset, reason = learner.refusals[-1]
         yield Finding(Level.NOTE, "labels", f"{learner.refused:,} refused; the last, at {offset}: {reason}")
-    if not learner.model.auto_enabled:
-        yield Finding(Level.NOTE, "auto", "is switched off; `stream-topcat auto on` allows it again")
-    elif stats.threshold > 1:
-        yield Finding(Level.NOTE, "auto", "no answer is auto until imports or audits support a threshold")
-    else:
-        yield Finding(Level.OK, "auto", f"from a confidence of {stats.threshold:.3f}")
-    yield precision_finding(stats.audits_right, stats.audits, settings.target_precision)
-
-
-def precision_finding(right: int, audits: int, target: float) -> Finding:
-    if audits < _FEWEST_AUDITS:
-        return Finding(Level.NOTE, "precision", f"unverified: {audits} audits of auto answers so far")
-    # A problem only when chance is no excuse: the target lies above Wilson's 95% interval.
-    short = right / audits < target - 1.96 * (target * (1 - target) / audits) ** 0.5
-    text = f"{right / audits:.3f} over {audits:,} audits; the target is {target:g}"
-    return Finding(Level.PROBLEM if short else Level.OK, "precision", text)
 
 
 def _input(

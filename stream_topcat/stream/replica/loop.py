@@ -43,6 +43,7 @@ class Replica:
         self._subscribed = self._assigned = self._learning = False
         self._polled_at = self._swept_at = self._reported_at = time.monotonic()
         self._turns, self._described = 0, -1
+        self._trust_metrics = metrics.TrustMetrics()
         self._busy = self._missed = False
         self._offers_at = self._drawn_at = time.monotonic()
         self._positions: Offsets = {}
@@ -235,6 +236,8 @@ class Replica:
         if self._described != learner.version and not learner.busy:
             self._described = learner.version
             metrics.describe_model(learner.model, learner.version)
+        if not learner.busy:
+            self._trust_metrics.follow(learner.model, learner.version)
         self._health.report(self._obstacle())
 
     def _obstacle(self) -> str:

@@ -1,0 +1,55 @@
+"""A store's own categories, each with what the model makes of its offers. A mapping of one is a rule."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from stream_topcat.categoriser.library import Model
+from stream_topcat.categoriser.reports import RuleInForce
+from stream_topcat.records import Offer
+
+AGREED = 0.8
+"""A category whose offers agree less than this is mixed, and is best left to the model."""
+_SAMPLES = 3
+_BATCH = 5_000
+
+
+@dataclass
+class StoreCategory:
+    name: str
+    offers: int = 0
+    samples: list[str] = field(default_factory=list)
+    """Some different titles."""
+    guesses: Counter[str] = field(default_factory=Counter)
+    """How many of its offers the model would put under each path."""
+    mapping: RuleInForce | None = None
+    """The rule on the store's category or branch that decides the first of its offers that any does."""
+
+    @property
+    def suggestion(self) -> str:
+        return max(self.guesses, key=self.guesses.__getitem__, default="")
+
+    @property
+    def agreement(self) -> float:
+        """The share of its offers that the model would put under the suggestion."""
+        return self.guesses[self.suggestion] / self.offers
+
+
+def store_categories(model: Model, offers: Iterable[Offer]) -> list[StoreCategory]:
+    """Largest first. The offers are one store's; those with no category of its own are left out."""
+    mappings = {r.rule.id: r for r in model.rules() if r.rule.store_category or r.rule.store_branch}
+    found: dict[str, StoreCategory] = {}
+    for batch in itertools.batched((offer for offer in offers if offer.store_category), _BATCH, strict=False):
+        guesses = model.guess(batch)
+        answers = model.predict(batch) if mappings else guesses
+        for offer, guess, answer in zip(batch, guesses, answers, strict=True):
+            name = offer.store_category
+            category = found.get(name) or found.setdefault(name, StoreCategory(name))
+            category.offers += 1
+            category.mapping = category.mapping or mappings.get(answer.label_id)
+            if guess.path:
+                category.guesses[guess.path] += 1
+            if len(category.samples) < _SAMPLES and offer.title not in category.samples:
+                category.samples.append(offer.title)
+    return sorted(found.values(), key=lambda category: (-category.offers, category.name))

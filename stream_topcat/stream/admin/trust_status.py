@@ -1,0 +1,53 @@
+"""How far `auto` can be trusted, as `status` says it. Every figure comes from `Model.standings`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from stream_topcat.categoriser.trust import standings as trust
+from stream_topcat.categoriser.trust.wording import audited, by_path, worst_first
+from stream_topcat.stream.admin.findings import Finding, Level
+
+if TYPE_CHECKING:
+    from stream_topcat.categoriser import Model
+
+_FEWEST_AUDITS = 30
+_REFUTED_SHOWN = 5
+
+
+def trust_status(model: Model, every_standing: bool = False) -> Iterator[Finding]:
+    standings = model.standings()
+    if standings.advice:
+        yield Finding(Level.NOTE, "auto", standings.advice)
+    else:
+        yield Finding(Level.OK, "auto", f"from a confidence of {model.threshold:.3f} in a trusted store")
+    yield precision_finding(standings.overall, model.options["target_precision"])
+    categories = by_path(standings, model.taxonomy)
+    yield from _standings("stores", "store", standings.stores, every_standing)
+    yield from _standings("categories", "category", categories, every_standing)
+    if paused := model.paused_stores:
+        yield Finding(Level.NOTE, "stores", f"paused: {', '.join(paused)}")
+
+
+def precision_finding(tally: trust.Tally, target: float) -> Finding:
+    """A problem only when chance is no excuse."""
+    if tally.audits < _FEWEST_AUDITS:
+        return Finding(Level.NOTE, "precision", f"unverified: {audited(tally)} so far")
+    level = Level.PROBLEM if tally.interval[1] < target else Level.OK
+    return Finding(level, "precision", f"{audited(tally)}; the target is {target:g}")
+
+
+def _standings(
+    all_: str, one: str, standings: Mapping[str, trust.Standing], every: bool
+) -> Iterator[Finding]:
+    counts = Counter(standing.level for standing in standings.values())
+    trusted, probation, refuted = (counts[level] for level in trust.Level)
+    yield Finding(Level.OK, all_, f"{trusted:,} trusted, {probation:,} on probation, {refuted:,} refuted")
+    for name, (level, tally, wanted) in worst_first(standings)[
+        : None if every else min(refuted, _REFUTED_SHOWN)
+    ]:
+        text = f"{name or '(no name)'}: {level}, {audited(tally)}"
+        if level is trust.Level.REFUTED:
+            yield Finding(Level.PROBLEM, one, f"{text}; in review until {wanted:,} more audits are right")
+        else:
+            yield Finding(Level.OK, one, f"{text}; trusted after {wanted:,} more" if wanted else text)
