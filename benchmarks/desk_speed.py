@@ -43,6 +43,7 @@ from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 from stream_topcat.stream.kafka.topics import ensure_topics
 from stream_topcat.taxonomy import leaf_name, parent_path
+from tests.support import wait_until
 from tests.support.desk import signed_in, wait_for_desk
 
 LABELS_PER_CATEGORY = 5
@@ -140,6 +141,11 @@ def started_desk(settings, what):
         link, process = wait_for_desk(desk), psutil.Process(desk.pid)
         cost = f"{sum(process.cpu_times()[:2]):.1f} s of CPU, {process.memory_info().rss / 1e6:.0f} MB"
         print(f"{what}: ready in {time.perf_counter() - start:.1f} s ({cost})", flush=True)
+        with signed_in(*link, "editor-1") as session:
+            wait_until(
+                lambda: not session.get(f"{link[0]}/api/banner").json()["text"], timeout=600, interval=0.5
+            )
+        print(f"{what}: its model has learned after {time.perf_counter() - start:.1f} s", flush=True)
         yield link
     finally:
         desk.stop()

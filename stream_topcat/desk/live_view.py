@@ -132,7 +132,7 @@ class LiveView:
         if self._opened:  # after the commit: the snapshot must not be ahead of the cache
             with self._model_lock:
                 self._learner.save_if_due()
-        return moved or self._learner.busy
+        return moved or (self._opened and self._learner.busy)
 
     @contextmanager
     def model(self, wait_seconds: float = MODEL_WAIT_SECONDS) -> Iterator[Model | None]:
@@ -243,7 +243,7 @@ class LiveView:
 
     def _fold(self) -> list[Folded]:
         """Before the desk opens, reading the log comes first: pages can go without the model's guesses."""
-        if self._opened or self._learner.caught_up:
+        if self._opened:
             return self._learner.fold_next()
         # Long steps keep the desk and the filler from waiting for each other's transactions.
         return [record for _ in range(STARTING_STEPS) for record in self._learner.fold_unlearned()]

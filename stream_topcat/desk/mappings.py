@@ -13,8 +13,11 @@ from stream_topcat.desk.saving import Choice, Request, Saver, Stale
 from stream_topcat.records import Action, Effect, Rule
 from stream_topcat.taxonomy import Category, lineage, parent_path, tidy_path
 
-AGREED = 0.8
-"""Below this share of offers with one answer, a store's category is mixed, and one key does not map it."""
+LEAD = 3
+"""A store's category is mixed unless most of its offers have one answer, and so many times the runner-up's.
+
+The model's own mistakes scatter, so a pure category passes even where it is often wrong.
+"""
 SAMPLE = 3
 
 
@@ -45,6 +48,7 @@ class Row(NamedTuple):
     """The commonest answer."""
     agreement: float
     """The share of its offers that have that answer."""
+    is_mixed: bool
     own: RuleInForce | None
     inherited: RuleInForce | None
     """The mapping of the nearest branch above it."""
@@ -56,10 +60,6 @@ class Row(NamedTuple):
     @property
     def mapping(self) -> RuleInForce | None:
         return self.own or self.inherited
-
-    @property
-    def is_mixed(self) -> bool:
-        return self.agreement < AGREED
 
 
 class Mappings:
@@ -129,7 +129,15 @@ class Mappings:
                 votes[category] += offers
         suggestion = max(votes, key=votes.__getitem__, default=None)
         agreement = votes[suggestion] / answers.total() if suggestion else 0.0
+        runner_up = max((offers for other, offers in votes.items() if other != suggestion), default=0)
+        is_mixed = agreement <= 0.5 or max(votes.values()) < LEAD * runner_up
         above = (latest.get(Place(place.store, branch, True)) for branch in lineage(place.key.name))
         return Row(
-            place, answers, suggestion, agreement, latest.get(place.key), next(filter(None, above), None)
+            place,
+            answers,
+            suggestion,
+            agreement,
+            is_mixed,
+            latest.get(place.key),
+            next(filter(None, above), None),
         )
