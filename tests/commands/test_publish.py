@@ -2,7 +2,7 @@ import pytest
 
 from stream_topcat.local.process import free_port
 from stream_topcat.model.shuffle import shuffled
-from stream_topcat.records import Offer, Source, label_id
+from stream_topcat.records import Offer, Source
 from tests.support.wire import events_in, offers_in
 
 HISTORY = "id,title,price,store,category\n" + "".join(
@@ -19,13 +19,12 @@ def test_send_publishes_the_good_rows_and_names_the_line_of_each_bad_one(cli, se
     assert "line 4: url is longer" in result.stderr
 
 
-def test_import_uses_the_models_shuffle_and_gives_the_same_ids_the_second_time(cli, settings, file):
+def test_import_uses_the_models_shuffle_and_writes_nothing_the_second_time(cli, settings, file):
     assert "Imported 30 labels" in cli("import", file(HISTORY)).stdout
     cli("import", file(HISTORY, "renamed.csv"))
     labels = events_in(settings)
-    assert [int(label.offer.offer_id) for label in labels[:30]] == list(shuffled(30))
-    assert {(label.source, label.editor) for label in labels[:30]} == {(Source.IMPORT, "import:rows.csv")}
-    assert list(map(label_id, labels[:30])) == list(map(label_id, labels[30:]))
+    assert [int(label.offer.offer_id) for label in labels] == list(shuffled(30))
+    assert {(label.source, label.editor) for label in labels} == {(Source.IMPORT, "import:rows.csv")}
 
 
 def test_import_reports_a_typo_once_a_taxonomy_is_loaded_and_keeps_it_out_of_the_log(cli, settings, file):
@@ -43,6 +42,10 @@ def test_import_reports_a_typo_once_a_taxonomy_is_loaded_and_keeps_it_out_of_the
         "import FILE",
         "taxonomy show",
         "taxonomy refused",
+        "send FILE --full",
+        "rule list",
+        "store pause x",
+        "store purge x --yes",
         "retract x",
         "auto off",
         "export labels OUT",
