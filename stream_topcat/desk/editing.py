@@ -29,7 +29,7 @@ from stream_topcat.records import (
     Source,
     Status,
 )
-from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
+from stream_topcat.stream.kafka.publisher import Outgoing
 
 REMEMBERED_ACTIONS = 200
 """An undo of one of the latest actions also hands its cards straight back."""
@@ -43,9 +43,8 @@ class _Decided(NamedTuple):
 class Editing:
     """Each method may raise what `Saver.save` does. Calling it again with the same request is safe."""
 
-    def __init__(self, view: LiveView, saver: Saver, publisher: Publisher, review_topic: str) -> None:
-        self._view, self._saver = view, saver
-        self._publisher, self._review_topic = publisher, review_topic
+    def __init__(self, view: LiveView, saver: Saver, review_topic: str) -> None:
+        self._view, self._saver, self._review_topic = view, saver, review_topic
         self._decided: deque[_Decided] = deque(maxlen=REMEMBERED_ACTIONS)
 
     def decide(
@@ -177,9 +176,9 @@ class Editing:
 
     def _write_suspects(self, leases: list[Lease], *, reopen: bool) -> None:
         """No replica owns a suspect's task, so the desk closes and reopens it."""
-        encode = self._publisher.codec.encode
+        encode = self._saver.publisher.codec.encode
         if groups := [group for lease in leases if _is_suspect(lease) for group in lease.groups]:
-            self._publisher.write(
+            self._saver.publisher.write(
                 Outgoing(self._review_topic, key, encode(task) if reopen else None) for key, task, _ in groups
             )
 

@@ -8,6 +8,7 @@ from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.live_view import LiveView
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.records import Action, Decision, Effect, Expected, Offer, Rule, Verdict
+from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import Unavailable
 from stream_topcat.stream.kafka.publisher import Publisher
 
@@ -58,8 +59,19 @@ def expected(offer: Offer, decision: Decision | None) -> Expected:
 class Saver:
     """Thread-safe. The log counts an id once, so sending an action again is always safe."""
 
-    def __init__(self, view: LiveView, publisher: Publisher, outcomes: Counter[str]) -> None:
-        self._view, self._publisher, self._outcomes = view, publisher, outcomes
+    def __init__(self, view: LiveView, settings: Settings, outcomes: Counter[str]) -> None:
+        self._view, self._settings, self._outcomes = view, settings, outcomes
+        self._publisher: Publisher | None = Publisher(settings, timeout_seconds=SAVE_SECONDS)
+
+    @property
+    def publisher(self) -> Publisher:
+        publisher = self._publisher or Publisher(self._settings, timeout_seconds=SAVE_SECONDS)
+        self._publisher = publisher
+        return publisher
+
+    def close(self) -> None:
+        if publisher := self._publisher:
+            publisher.close()
 
     def is_saved(self, action_id: str) -> bool:
         """Whether an earlier attempt got through. Raises `Refused` if the log refused it."""
@@ -85,8 +97,10 @@ class Saver:
         if self._view.outage:  # copies would only pile up behind the first
             raise Unconfirmed("Kafka does not answer")
         try:
-            return self._publisher.publish([action]).offset
+            return self.publisher.publish([action]).offset
         except Unavailable as error:
+            # A producer can go on timing out after an outage. Other saves may still be waiting on it.
+            self._publisher = None
             raise Unconfirmed(str(error)) from None
         except TopcatError as error:
             raise NotStored(str(error)) from None

@@ -2,7 +2,7 @@
 
 import fcntl
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Self
 
@@ -13,11 +13,10 @@ from stream_topcat.desk.editing import Editing
 from stream_topcat.desk.health import Health
 from stream_topcat.desk.live_view import CacheLost, LiveView
 from stream_topcat.desk.mappings import Mappings
-from stream_topcat.desk.saving import SAVE_SECONDS, Saver
+from stream_topcat.desk.saving import Saver
 from stream_topcat.desk.web.access import Access
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
-from stream_topcat.stream.kafka.publisher import Publisher
 
 
 class Desk:
@@ -50,9 +49,8 @@ class Desk:
             _claim(self._folder, stack)
             self.access.sign_ins.save()
             view = LiveView(self.settings, self._folder, stack)
-            publisher = stack.enter_context(Publisher(self.settings, timeout_seconds=SAVE_SECONDS))
-            self.saver = Saver(view, publisher, self.health.actions)
-            self.editing = Editing(view, self.saver, publisher, self.settings.topics.review)
+            self.saver = stack.enter_context(closing(Saver(view, self.settings, self.health.actions)))
+            self.editing = Editing(view, self.saver, self.settings.topics.review)
             self.bulk_fixes, self.mappings = BulkFixes(view, self.saver), Mappings(view, self.saver)
             self.view, self._opened = view, stack.pop_all()
 
