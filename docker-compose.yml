@@ -1,4 +1,4 @@
-# Kafka, a schema registry, replicas and the desk on one machine. See docs/deployment.md.
+# Kafka, a schema registry, replicas, the desk and the HTTP server on one machine. See docs/deployment.md.
 name: stream-topcat
 
 x-topcat: &topcat
@@ -89,6 +89,24 @@ services:
         TOPCAT_DESK_TOKEN=$$(cat desk-token) exec stream-topcat desk
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8400/readyz')"]
+      interval: 10s
+      start_period: 5m
+
+  serve:
+    <<: *topcat
+    ports: ["127.0.0.1:8500:8500"]
+    environment:
+      <<: *settings
+      TOPCAT_SERVE_HOST: 0.0.0.0
+    # The token is made on first start. To read it: docker compose exec serve cat serve-token
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        [ -s serve-token ] || (umask 077; python -c 'import secrets; print(secrets.token_urlsafe())' > serve-token)
+        TOPCAT_SERVE_TOKEN=$$(cat serve-token) exec stream-topcat serve
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8500/readyz')"]
       interval: 10s
       start_period: 5m
 

@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
   - replicas.yaml
   - desk.yaml
+  - serve.yaml
 images:
   - name: stream-topcat
     newName: stream-topcat  # the name that you pushed the image under

@@ -5,7 +5,7 @@ import itertools
 import os
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Concatenate, Literal, NamedTuple
@@ -22,6 +22,8 @@ from stream_topcat.categoriser.storage import cache, entries
 from stream_topcat.categoriser.trust.standings import Standings
 from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused
+from stream_topcat.frames.answers import Answers, answers_to
+from stream_topcat.frames.inputs import Offers, batches_of, categories_of, offers_of
 from stream_topcat.model.arithmetic import Rows
 from stream_topcat.model.labels.book import offer_hashes
 from stream_topcat.model.paper import PaperFormula, empty_model
@@ -108,16 +110,17 @@ class Model:
     @_locked
     def learn(
         self,
-        offers: Iterable[Offer],
-        categories: Iterable[str],
+        offers: Offers,
+        categories: Iterable[str] | str,
         time: int = 0,
         progress: Callable[[int], None] | None = None,
     ) -> ImportCounts:
         """Learn labelled history as `import` does: shuffled, less what it has already.
 
-        `progress` gets counts of rows.
+        `categories` may be the name of a frame's column. `progress` gets counts of rows.
         """
-        offers, categories, plan = list(offers), list(categories), ImportPlan(self.categoriser.model)
+        categories, offers = categories_of(categories, offers), offers_of(offers)
+        plan = ImportPlan(self.categoriser.model)
         if len(offers) != len(categories):
             raise Refused(f"there are {len(offers):,} offers but {len(categories):,} categories")
         self.taxonomy.check_admits(dict.fromkeys(categories))
@@ -218,9 +221,9 @@ class Model:
         return reports.rules_in_force(self.categoriser)
 
     @_locked
-    def rule_matches(self, offers: Iterable[Offer]) -> dict[str, RuleMatches]:
+    def rule_matches(self, offers: Offers) -> dict[str, RuleMatches]:
         """By id, what each rule in force does to these offers."""
-        return reports.rule_matches(self.categoriser, _batches(offers))
+        return reports.rule_matches(self.categoriser, batches_of(offers, _BATCH))
 
     @_locked
     def preview_rule(self, rule: Rule, offers: Sequence[Offer]) -> dict[int, Answer]:
@@ -229,16 +232,17 @@ class Model:
 
     # Answering
 
-    def predict(self, offers: Iterable[Offer]) -> list[Answer]:
+    def predict(self, offers: Offers) -> Answers:
+        """Offers are `Offer`s, dicts, plain titles or the rows of a pandas or Polars frame."""
         return self._answers(self.categoriser.answer, offers)
 
-    def guess(self, offers: Iterable[Offer]) -> list[Answer]:
+    def guess(self, offers: Offers) -> Answers:
         """The answers of the model stage alone, as if no label, rule or veto named any of these offers."""
         return self._answers(self.categoriser.guess, offers)
 
-    def _answers(self, answer: Callable[[OfferColumns], Any], offers: Iterable[Offer]) -> list[Answer]:
-        found = []
-        for batch in _batches(offers):
+    def _answers(self, answer: Callable[[OfferColumns], Any], offers: Offers) -> Answers:
+        found = answers_to(offers)
+        for batch in batches_of(offers, _BATCH):
             with self._lock:
                 found += self.categoriser.answers(answer(batch))
         return found
@@ -326,10 +330,6 @@ class Model:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "model")).write_bytes(file)
             self._start(*storage.load(path))
-
-
-def _batches(offers: Iterable[Offer]) -> Iterator[OfferColumns]:
-    return map(OfferColumns.of, itertools.batched(offers, _BATCH, strict=False))
 
 
 def _entries(items: Iterable[str | Entry]) -> tuple[Entry, ...]:

@@ -12,6 +12,7 @@ _MODULES = {
     "broker": "broker",
     "run": "run",
     "desk": "desk",
+    "serve": "serve",
     "import": "publish",
     "send": "publish",
     "train": "offline",

@@ -8,7 +8,8 @@ import click
 
 from stream_topcat.cli.files import format_option
 from stream_topcat.cli.progress import progress_bar
-from stream_topcat.cli.streaming import counted, iso, plural, say, with_cluster
+from stream_topcat.cli.streaming import caught_up_learner, counted, iso, plural, say, with_cluster
+from stream_topcat.errors import TopcatError
 
 if TYPE_CHECKING:
     from stream_topcat.settings import Settings
@@ -24,7 +25,7 @@ _ALL_COLUMNS = (*_CSV_COLUMNS, "updated_at", "alternatives", "ancestor_confidenc
 
 @click.group()
 def export() -> None:
-    """Write the label log or the current predictions to a file."""
+    """Write the label log, the model or the current predictions to a file."""
 
 
 @export.command()
@@ -50,6 +51,29 @@ def labels(
         events = counted(archive.logged_events(settings, unreadable), advance)
         count = archive.write_archive(output, without(events, without_editor, without_store))
     click.echo(f"Exported {plural(count, 'record')} of {settings.topics.labels}.", err=True)
+
+
+@export.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@with_cluster
+def model(settings: Settings, file: Path) -> None:
+    """Save the cluster's model as it is now, for `predict`, `serve --model` and `Model.load`.
+
+    It holds the text of all labels, with the decisions and rules, so it answers as the replicas do.
+    """
+    from stream_topcat.stream.deployment import with_replicas_model
+    from stream_topcat.stream.kafka.topics import ensure_topics
+
+    if not file.parent.is_dir():
+        raise TopcatError(f"cannot save the model: there is no folder {file.parent}")
+    ensure_topics(settings, [settings.topics.labels])
+    with caught_up_learner(with_replicas_model(settings)) as learner:
+        if not learner.version:
+            raise TopcatError(f"{settings.topics.labels} is empty, so there is no model yet")
+        learner.model.save(file, note={"version": learner.version})
+    click.echo(
+        f"Exported the model of {plural(learner.version, 'record')} of {settings.topics.labels}.", err=True
+    )
 
 
 @export.command()

@@ -106,16 +106,10 @@ def _write_json_lines(stream: IO[bytes], header: Sequence[str], rows: Rows) -> N
 
 
 def _write_parquet(stream: IO[bytes], header: Sequence[str], rows: Rows) -> None:
-    import pyarrow as pa
     from pyarrow import parquet
 
-    # Stated, since a column may be empty in the first rows, or in all.
-    alternative = pa.struct({"category": pa.string(), "path": pa.string(), "probability": pa.float64()})
-    types = dict.fromkeys(("price", "confidence", "ancestor_confidence"), pa.float64())
-    types |= dict.fromkeys(("time", "updated_at"), pa.timestamp("ms", "UTC"))
-    types |= {"audit": pa.bool_(), "model_version": pa.int64(), "alternatives": pa.list_(alternative)}
-    schema = pa.schema({name: types.get(name, pa.string()) for name in header})
-    with parquet.ParquetWriter(stream, schema) as writer:
+    from stream_topcat.frames.arrow import table_of
+
+    with parquet.ParquetWriter(stream, table_of(header, []).schema) as writer:
         for batch in itertools.batched(rows, _ROW_GROUP, strict=False):
-            columns = zip(zip(*batch, strict=True), schema.types, strict=True)
-            writer.write_batch(pa.record_batch([pa.array(*column) for column in columns], schema=schema))
+            writer.write_table(table_of(header, batch))

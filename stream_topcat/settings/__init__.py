@@ -14,9 +14,12 @@ from stream_topcat.settings.desk import DeskSettings
 from stream_topcat.settings.lists import Variables, WithLists
 from stream_topcat.settings.model import ModelSettings
 from stream_topcat.settings.replica import ReplicaSettings
+from stream_topcat.settings.server import ServerSettings
 
 
-class Settings(ClusterSettings, ReplicaSettings, ModelSettings, DeskSettings, WithLists, BaseSettings):
+class Settings(
+    ClusterSettings, ReplicaSettings, ModelSettings, DeskSettings, ServerSettings, WithLists, BaseSettings
+):
     model_config = SettingsConfigDict(
         env_prefix="TOPCAT_",
         env_nested_delimiter="__",

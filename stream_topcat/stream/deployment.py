@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.settings import Settings
+from stream_topcat.settings.model import ModelSettings
 from stream_topcat.stream.kafka.cluster import Cluster, TopicInfo
 from stream_topcat.stream.kafka.commit_note import CommitNote, Origin
 from stream_topcat.stream.kafka.reader import read_tail
@@ -30,6 +31,22 @@ def answer_settings(settings: Settings) -> dict[str, str]:
     """The settings in which all replicas must agree."""
     values = settings.model_options() | {"audit_rate": settings.audit_rate}
     return {name: str(value) for name, value in values.items()}
+
+
+def with_replicas_model(settings: Settings) -> Settings:
+    """The model's settings that were not given are those on which the replicas agree, if any have run."""
+    try:
+        notes = commit_notes(Cluster(settings), settings.group, settings.topics.offers).values()
+    except TopcatError:  # reading the label log needs no right to the replicas' group
+        return settings
+    noted = {
+        name: {note.settings[name] for note in notes if name in note.settings}
+        for name in ModelSettings.model_fields.keys() - settings.model_fields_set
+    }
+    agreed = ModelSettings.model_validate(
+        {name: min(found) for name, found in noted.items() if len(found) == 1}
+    )
+    return settings.model_copy(update=agreed.model_dump(exclude_unset=True))
 
 
 def commit_notes(cluster: Cluster, group: str, topic: str) -> dict[int, CommitNote]:

@@ -106,10 +106,15 @@ class Learner:
             self.model.categoriser.model.trainer.catch_up(_STEP_LABELS)
         return folded
 
-    def fold_unlearned(self, timeout: float = 0.0) -> list[Folded]:
-        """Fold the next records. The model learns from their labels when it is next needed."""
+    def fetch(self, timeout: float = 0.0) -> bool:
+        """Whether records wait to be folded. It does not touch the model."""
         if not self._unfolded:
             self._unfolded.extend(self.reader.poll(_STEP_RECORDS, timeout))
+        return bool(self._unfolded)
+
+    def fold_unlearned(self, timeout: float = 0.0) -> list[Folded]:
+        """Fold the next records. The model learns from their labels when it is next needed."""
+        self.fetch(timeout)
         if time.monotonic() < self._retry_at:
             time.sleep(timeout)
             return []

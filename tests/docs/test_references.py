@@ -87,8 +87,13 @@ def test_every_setting_named_exists(path):
 @each(PAGES + DEPLOYMENT)
 def test_every_metric_named_exists(path):
     importlib.import_module("stream_topcat.stream.replica.metrics")
+    server = importlib.import_module("stream_topcat.server.metrics").REGISTRY
     endings = {"counter": ["_total"], "histogram": ["", "_bucket", "_count", "_sum"]}
-    served = {m.name + ending for m in REGISTRY.collect() for ending in endings.get(m.type, [""])}
+    served = {
+        m.name + ending
+        for m in [*REGISTRY.collect(), *server.collect()]
+        for ending in endings.get(m.type, [""])
+    }
     served |= set(importlib.import_module("stream_topcat.desk.health").METRICS)
     assert set(re.findall(r"\btopcat_[a-z_]*[a-z]\b", code(path))) <= served
 
@@ -115,7 +120,7 @@ def test_every_alert_has_its_steps_in_the_manual():
 def test_containers_start_commands_that_exist():
     text = "\n".join(path.read_text() for path in DEPLOYMENT)
     started = re.findall(r"(?m)(?:^CMD|args:|command:) \[\"?([a-z-]+)\"?\]", text)
-    assert set(started) == {"run", "desk"} <= set(reference.subcommands(main))
+    assert set(started) == {"run", "desk", "serve"} <= set(reference.subcommands(main))
 
 
 def test_compose_publishes_ports_on_loopback_only():
