@@ -141,13 +141,13 @@ def categories(settings: Settings, name: str, propose: Path | None, as_json: boo
         found = store_categories(learner.model, offers)
     if not found:
         raise TopcatError(f"{name!r} has no live offer with a category of its own")
+    if propose:  # first, as `| head` ends the command
+        _propose(propose, name, found)
     for category in found:
         for line in [json.dumps(_fields(category))] if as_json else _lines(category):
             say(line)
     mapped = sum(category.mapping is not None for category in found)
     click.echo(f"Categories: {len(found):,}, of which {mapped:,} are mapped.", err=True)
-    if propose:
-        _propose(propose, name, found)
 
 
 def _switch(settings: Settings, entry: StorePause) -> None:
@@ -162,7 +162,7 @@ def _switch(settings: Settings, entry: StorePause) -> None:
 
 
 def _fields(category: StoreCategory) -> dict[str, Any]:
-    names = ("offers", "suggestion", "agreement", "samples")
+    names = ("offers", "suggestion", "agreement", "doubt", "samples")
     rule = category.mapping and category.mapping.rule.id
     return {
         "store_category": category.name,
@@ -172,14 +172,13 @@ def _fields(category: StoreCategory) -> dict[str, Any]:
 
 
 def _lines(category: StoreCategory) -> list[str]:
-    from stream_topcat.categoriser.rules.mappings import AGREED
     from stream_topcat.categoriser.rules.wording import effect
 
     if mapping := category.mapping:
         verdict = f"mapped by {mapping.rule.id}: {effect(mapping.rule, mapping.path)}"
     elif category.suggestion:
-        mixed = "; mixed" if category.agreement < AGREED else ""
-        verdict = f"suggested: {category.suggestion} ({category.agreement:.0%} agree{mixed})"
+        doubt = category.doubt and f"; {category.doubt}"
+        verdict = f"suggested: {category.suggestion} ({category.agreement:.0%} agree{doubt})"
     else:
         verdict = "no suggestion"
     samples = (f"{'':>13}{title[:80]}" for title in category.samples)
@@ -187,7 +186,6 @@ def _lines(category: StoreCategory) -> list[str]:
 
 
 def _propose(file: Path, name: str, found: list[StoreCategory]) -> None:
-    from stream_topcat.categoriser.rules.mappings import AGREED
     from stream_topcat.feeds.rule_file import write_rules
 
     rows = [
@@ -196,7 +194,7 @@ def _propose(file: Path, name: str, found: list[StoreCategory]) -> None:
             (category.offers, round(category.agreement, 2), " | ".join(category.samples)),
         )
         for category in found
-        if not category.mapping and category.agreement >= AGREED
+        if not (category.mapping or category.doubt)
     ]
     write_rules(file, ("offers", "agreement", "samples"), rows)
     say(

@@ -9,8 +9,8 @@ from stream_topcat.categoriser.library import Model
 from stream_topcat.categoriser.reports import RuleInForce
 from stream_topcat.records import Offer
 
-AGREED = 0.8
-"""A category whose offers agree less than this is mixed, and is best left to the model."""
+_LEAST_AGREEMENT = 0.8
+_LEAST_CONFIDENCE = 0.5
 _SAMPLES = 3
 _BATCH = 5_000
 
@@ -23,6 +23,8 @@ class StoreCategory:
     """Some different titles."""
     guesses: Counter[str] = field(default_factory=Counter)
     """How many of its offers the model would put under each path."""
+    confidence: float = 0.0
+    """The sum of the confidences of those guesses."""
     mapping: RuleInForce | None = None
     """The rule on the store's category or branch that decides the first of its offers that any does."""
 
@@ -34,6 +36,13 @@ class StoreCategory:
     def agreement(self) -> float:
         """The share of its offers that the model would put under the suggestion."""
         return self.guesses[self.suggestion] / self.offers
+
+    @property
+    def doubt(self) -> str:
+        """Why it is best left to the model, if it is. A few offers agree easily, even on a wild guess."""
+        if self.agreement < _LEAST_AGREEMENT:
+            return "mixed"
+        return "unsure" if self.confidence < _LEAST_CONFIDENCE * self.offers else ""
 
 
 def store_categories(model: Model, offers: Iterable[Offer]) -> list[StoreCategory]:
@@ -50,6 +59,7 @@ def store_categories(model: Model, offers: Iterable[Offer]) -> list[StoreCategor
             category.mapping = category.mapping or mappings.get(answer.label_id)
             if guess.path:
                 category.guesses[guess.path] += 1
+                category.confidence += guess.confidence
             if len(category.samples) < _SAMPLES and offer.title not in category.samples:
                 category.samples.append(offer.title)
     return sorted(found.values(), key=lambda category: (-category.offers, category.name))

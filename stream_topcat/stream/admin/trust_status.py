@@ -23,8 +23,10 @@ def trust_status(model: Model, every_standing: bool = False) -> Iterator[Finding
         yield Finding(Level.OK, "auto", f"from a confidence of {model.threshold:.3f} in a trusted store")
     yield precision_finding(standings.overall, model.options["target_precision"])
     categories = by_path(standings, model.taxonomy)
-    yield from _standings("stores", "store", standings.stores, every_standing)
-    yield from _standings("categories", "category", categories, every_standing)
+    yield Finding(Level.OK, "stores", f"{_counted(standings.stores)}; any with no label is on probation")
+    yield from _named("store", standings.stores, every_standing)
+    yield Finding(Level.OK, "categories", _counted(categories))
+    yield from _named("category", categories, every_standing)
     if paused := model.paused_stores:
         yield Finding(Level.NOTE, "stores", f"paused: {', '.join(paused)}")
 
@@ -37,17 +39,16 @@ def precision_finding(tally: trust.Tally, target: float) -> Finding:
     return Finding(level, "precision", f"{audited(tally)}; the target is {target:g}")
 
 
-def _standings(
-    all_: str, one: str, standings: Mapping[str, trust.Standing], every: bool
-) -> Iterator[Finding]:
+def _counted(standings: Mapping[str, trust.Standing]) -> str:
     counts = Counter(standing.level for standing in standings.values())
     trusted, probation, refuted = (counts[level] for level in trust.Level)
-    yield Finding(Level.OK, all_, f"{trusted:,} trusted, {probation:,} on probation, {refuted:,} refuted")
-    for name, (level, tally, wanted) in worst_first(standings)[
-        : None if every else min(refuted, _REFUTED_SHOWN)
-    ]:
+    return f"{trusted:,} trusted, {probation:,} on probation, {refuted:,} refuted"
+
+
+def _named(subject: str, standings: Mapping[str, trust.Standing], every: bool) -> Iterator[Finding]:
+    for name, (level, tally, wanted) in worst_first(standings)[: None if every else _REFUTED_SHOWN]:
         text = f"{name or '(no name)'}: {level}, {audited(tally)}"
         if level is trust.Level.REFUTED:
-            yield Finding(Level.PROBLEM, one, f"{text}; in review until {wanted:,} more audits are right")
-        else:
-            yield Finding(Level.OK, one, f"{text}; trusted after {wanted:,} more" if wanted else text)
+            yield Finding(Level.PROBLEM, subject, f"{text}; in review until {wanted:,} more audits are right")
+        elif every:
+            yield Finding(Level.OK, subject, f"{text}; trusted after {wanted:,} more" if wanted else text)
