@@ -105,8 +105,10 @@ def resume(settings: Settings, name: str, by: str) -> None:
 def purge(settings: Settings, name: str, yes: bool, dry_run: bool) -> None:
     """Delist all of a store's offers. Its labels and rules stay, and a feed lists its offers again."""
     from stream_topcat.stream.admin.delisting import WholeFeed
+    from stream_topcat.stream.kafka.cluster import Cluster
     from stream_topcat.stream.kafka.publisher import Publisher
 
+    Cluster(settings).topic(settings.topics.predictions)  # a mistyped prefix must not look like success
     with Publisher(settings) as publisher, WholeFeed(settings, publisher.codec, now()) as nothing:
         nothing.stores.add(name)
         with progress_bar("Reading predictions") as advance:

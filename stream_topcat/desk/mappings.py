@@ -7,17 +7,13 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from stream_topcat.categoriser.reports import RuleInForce
+from stream_topcat.categoriser.rules.mappings import is_mixed
 from stream_topcat.clock import now
 from stream_topcat.desk.live_view import LiveView
 from stream_topcat.desk.saving import Choice, Request, Saver, Stale
 from stream_topcat.records import Action, Effect, Rule
 from stream_topcat.taxonomy import Category, lineage, parent_path, tidy_path
 
-LEAD = 3
-"""A store's category is mixed unless most of its offers have one answer, and so many times the runner-up's.
-
-The model's own mistakes scatter, so a pure category passes even where it is often wrong.
-"""
 SAMPLE = 3
 
 
@@ -129,15 +125,13 @@ class Mappings:
                 votes[category] += offers
         suggestion = max(votes, key=votes.__getitem__, default=None)
         agreement = votes[suggestion] / answers.total() if suggestion else 0.0
-        runner_up = max((offers for other, offers in votes.items() if other != suggestion), default=0)
-        is_mixed = agreement <= 0.5 or max(votes.values()) < LEAD * runner_up
         above = (latest.get(Place(place.store, branch, True)) for branch in lineage(place.key.name))
         return Row(
             place,
             answers,
             suggestion,
             agreement,
-            is_mixed,
+            is_mixed(votes.values(), answers.total()),
             latest.get(place.key),
             next(filter(None, above), None),
         )

@@ -3,8 +3,9 @@ import re
 
 import pytest
 
+from stream_topcat.categoriser import Model
 from stream_topcat.cli import fix
-from stream_topcat.records import Status, Verdict
+from stream_topcat.records import Rule, Status, Verdict
 from stream_topcat.stream.kafka.reader import read_all
 from tests.support import changed
 from tests.support.chaos import avro
@@ -152,15 +153,25 @@ def test_rules_survive_a_wiped_disk_and_a_restore_and_released_clients_read_thei
 
 def test_a_stores_categories_are_listed_and_mapped_from_a_proposal(run, stage, paths, tmp_path):
     stage.publish(offer("mixed", "red toaster", store_category="Gifts > Cards"))
+    stage.publish(*(offer(n, f"small kettle m{n}", store_category="Boil") for n in range(2)))
     proposal = tmp_path / "mappings.csv"
     screen = run("store", "categories", "shop-a", "--propose", proposal).stdout
     assert re.search(
-        rf"(?s)3  Boil  ->  suggested: {KETTLES} \(100% agree\).*blue kettle.*2  Gifts.*50% agree; mixed",
+        rf"(?s)5  Boil  ->  suggested: {KETTLES} \(100% agree\).*small kettle.*2  Gifts.*50% agree; mixed",
         screen,
     )
     assert "1 added" in run("rule", "apply", proposal).stdout
     assert [stage.predictions.of(item).answer.status is Status.EDITOR for item in OFFERS] == [1, 1, 1, 0, 0]
     assert "Boil  ->  mapped by rule-" in run("store", "categories", "shop-a").stdout
+
+
+def test_explain_gives_the_rule_in_words(cli, tmp_path):
+    model = Model()
+    model.add("Restricted", id="17")
+    id_ = model.add_rule(Rule(words="e-liquid", category="17"))
+    model.save(path := tmp_path / "model")
+    shown = cli("explain", "Mint E-Liquid", "--model", path).stdout
+    assert f'Rule {id_}: If the title has "e-liquid": file under Restricted.' in shown
 
 
 def test_a_fix_shows_its_count_asks_and_has_one_undo(run, stage, settings, paths, monkeypatch):

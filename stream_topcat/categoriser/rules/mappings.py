@@ -1,5 +1,6 @@
 """A store's own categories, each with what the model makes of its offers. A mapping of one is a rule."""
 
+import heapq
 import itertools
 from collections import Counter
 from collections.abc import Iterable
@@ -9,10 +10,19 @@ from stream_topcat.categoriser.library import Model
 from stream_topcat.categoriser.reports import RuleInForce
 from stream_topcat.records import Offer
 
-_LEAST_AGREEMENT = 0.8
-_LEAST_CONFIDENCE = 0.5
+_LEAD = 3
+_LEAST_OFFERS, _LEAST_CONFIDENCE = 5, 0.5
 _SAMPLES = 3
 _BATCH = 5_000
+
+
+def is_mixed(votes: Iterable[int], offers: int) -> bool:
+    """A category is mixed unless most of its offers have one answer, and `_LEAD` times the runner-up's.
+
+    The model's own mistakes scatter, so a pure category passes even where it is often wrong.
+    """
+    first, second = heapq.nlargest(2, [*votes, 0, 0])
+    return 2 * first <= offers or first < _LEAD * second
 
 
 @dataclass
@@ -40,8 +50,10 @@ class StoreCategory:
     @property
     def doubt(self) -> str:
         """Why it is best left to the model, if it is. A few offers agree easily, even on a wild guess."""
-        if self.agreement < _LEAST_AGREEMENT:
+        if is_mixed(self.guesses.values(), self.offers):
             return "mixed"
+        if self.offers < _LEAST_OFFERS:
+            return "few offers"
         return "unsure" if self.confidence < _LEAST_CONFIDENCE * self.offers else ""
 
 

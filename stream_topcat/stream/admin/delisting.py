@@ -149,15 +149,19 @@ def await_replicas(settings: Settings) -> None:
 
 def _await_commits(settings: Settings, cluster: Cluster, topic: str) -> None:
     starts, ends = cluster.start_offsets(topic), cluster.end_offsets(topic)
-    reached, moved_at = None, time.monotonic()
+    reached, unread_at, moved_at = None, None, time.monotonic()
     while True:
         committed = cluster.committed(settings.group, topic)
         offsets = {p: max(start, committed.get(p, 0)) for p, start in starts.items()}
         behind = {p: offset for p, offset in offsets.items() if offset < ends[p]}
-        if not behind or (behind == reached and not _has_records(settings, topic, behind, ends)):
+        if not behind:
             return
         if behind != reached:
             reached, moved_at = behind, time.monotonic()
+        elif behind != unread_at:
+            if not _has_records(settings, topic, behind, ends):
+                return
+            unread_at = behind
         elif time.monotonic() - moved_at > _PATIENCE_TIMEOUTS * settings.timeout_seconds:
             raise TopcatError(
                 f"offers are waiting in {topic} and no replica is reading them, so the live offers are not "
