@@ -19,8 +19,9 @@ def demo(feed: Feed | None, offers: int | None, keep_running: bool) -> None:
     """Show the whole loop on a throwaway local Kafka.
 
     It imports history, streams held-out offers and prints their accuracy. It then splits a category, and a
-    simulated editor answers review tasks until accuracy recovers. Of your file, the rows whose `split` is
-    `test` are held out, else a fifth of the titles. Your settings are ignored, and nothing is left behind.
+    simulated editor answers review tasks until accuracy recovers. Last, a shop of another trade sends its
+    offers. Of your file, the rows whose `split` is `test` are held out, else a fifth of the titles. Your
+    settings are ignored, and nothing is left behind.
     """
     from stream_topcat.local.demo import scenario, story
     from stream_topcat.local.process import interrupt_on_signals

@@ -94,7 +94,7 @@ def evaluate(
         ) as advance:
             results.append(compare.evaluate(choice, data, parts, advance))
     summaries, method = [result.summary(target) for result in results], labelled.describe(data, parts)
-    show(summaries if as_json else None, [method], tables.comparison_table(summaries), _notes(summaries))
+    show(summaries if as_json else None, [method], [tables.comparison_table(summaries)], _notes(summaries))
     if report:
         scenario = replay.Scenario(data, replay.Plan(audit_rate=settings.audit_rate), parts[0])
         runs = play(scenario, replay.players(data, [settings.half_life_days], [target], has_peer()))
@@ -115,8 +115,10 @@ def play(scenario: Scenario, players: dict[str, Callable[[], Player]]) -> list[R
     return runs
 
 
-def show(objects: list[dict[str, Any]] | None, above: list[str], rows: Table, below: list[str]) -> None:
-    """Print the objects as JSON if there are any, else the table between its notes."""
+def show(
+    objects: list[dict[str, Any]] | None, above: list[str], tables: list[Table], below: list[str]
+) -> None:
+    """Print the objects as JSON if there are any, else the tables between their notes."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -124,16 +126,18 @@ def show(objects: list[dict[str, Any]] | None, above: list[str], rows: Table, be
     if objects:
         click.echo(json.dumps(objects, indent=2))
         return
-    columns = (
-        Column(heading.replace(" ", "\n", 1), justify="right" if place else "left")
-        for place, heading in enumerate(rows[0])
-    )
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for row in rows[1:]:
-        table.add_row(*row)
+    drawn = []
+    for header, *rows in tables:
+        columns = (
+            Column(heading.replace(" ", "\n", 1), justify="right" if place else "left")
+            for place, heading in enumerate(header)
+        )
+        drawn.append(Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True))
+        for row in rows:
+            drawn[-1].add_row(*row)
     # A terminal that is too narrow wraps the lines, which is better than cutting figures short.
     Console(width=sys.maxsize, markup=False, highlight=False, emoji=False).print(
-        *above, table, *below, sep="\n"
+        *above, *drawn, *below, sep="\n"
     )
 
 

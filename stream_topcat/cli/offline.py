@@ -1,8 +1,10 @@
 """The commands that need no Kafka: `train`, `predict` and `explain`."""
 
+import contextlib
 import gc
 import itertools
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
     from stream_topcat.categoriser import Model
     from stream_topcat.categoriser.explanation import Explanation
     from stream_topcat.feeds.reader import Feed, Row
-    from stream_topcat.records import Answer, Offer
     from stream_topcat.settings import Settings
 
 _BATCH = 2_000
@@ -83,19 +84,26 @@ def train(feed: Feed, model_path: Path, split: str | None, taxonomy: Path | None
     help="The file for the answers.  [default: stdout]",
 )
 @format_option
-def predict(feed: Feed, model_path: Path, split: str | None, output: Path, output_format: str | None) -> None:
+@click.option("--jobs", type=click.IntRange(1), help="How many cores to use.  [default: all]")
+def predict(
+    feed: Feed, model_path: Path, split: str | None, output: Path, output_format: str | None, jobs: int | None
+) -> None:
     """Categorise a file of offers with a saved model, and write the answers in the same order."""
-    from stream_topcat.categoriser import Model
-    from stream_topcat.feeds.output import format_for, write_table
+    from stream_topcat.cli.parallel import map_in_order
+    from stream_topcat.feeds.output import encoded, format_for, write_parts
 
     if output.exists() and any(path.exists() and output.samefile(path) for path in (feed.path, model_path)):
         raise TopcatError("--output names an input file, which it would replace")
+    model, chosen = _loaded(model_path), format_for(output, output_format)
     offers = (row.offer for row in _of_split(feed.offers(), feed, split))
-    model = Model.load(model_path)
-    gc.freeze()  # or every full collection would walk the compiler's objects again
-    batches = itertools.batched(offers, _BATCH, strict=False)
-    rows = (map(_cells, batch, model.predict(batch), strict=True) for batch in batches)
-    write_table(output, format_for(output, output_format), _HEADER, itertools.chain.from_iterable(rows))
+    batches = (tuple(zip(*batch, strict=True)) for batch in itertools.batched(offers, _BATCH, strict=False))
+    parts = map_in_order(
+        lambda columns: encoded(chosen, _HEADER, _answered(model, columns)),
+        batches,
+        jobs or os.process_cpu_count() or 1,
+    )
+    with contextlib.closing(parts):
+        write_parts(output, chosen, _HEADER, parts)
 
 
 @click.command()
@@ -108,11 +116,10 @@ def predict(feed: Feed, model_path: Path, split: str | None, output: Path, outpu
 @click.option("--category", help="Weigh the evidence for this id or path.  [default: the best category]")
 def explain(model_path: Path, category: str | None, **fields: Any) -> None:
     """Show what each word of TITLE, the price and the store add to a saved model's answer."""
-    from stream_topcat.categoriser import Model
     from stream_topcat.records import Offer, check_offer
 
     check_offer(offer := Offer(**fields))
-    model = Model.load(model_path)
+    model = _loaded(model_path)
     for line in _explained(model, model.explain(offer, category)):
         click.echo(printable(line))
 
@@ -144,15 +151,36 @@ def _of_split(rows: Iterator[Row], feed: Feed, split: str | None) -> Iterator[Ro
             raise TopcatError(f"{feed.path.name}: there is no column for --split")
 
 
-def _cells(offer: Offer, answer: Answer) -> tuple[Any, ...]:
-    required = (offer.offer_id, offer.title, offer.price, answer.category, round(answer.confidence, 6))
-    return (
-        *required,
-        answer.status,
-        offer.store,
-        answer.path,
-        answer.reason,
-        answer.ancestor,
-        answer.verdict,
-        answer.label_id,
-    )
+def _loaded(path: Path) -> Model:
+    """For a process that only answers."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin, one on each core
+    gc.disable()
+    try:
+        from stream_topcat.categoriser import Model
+
+        return Model.load(path)
+    finally:
+        gc.freeze()  # or every full collection would walk the compiler's objects again
+        gc.enable()
+
+
+def _answered(model: Model, columns: Sequence[Sequence[Any]]) -> Iterator[tuple[Any, ...]]:
+    """Rows for `_HEADER`. Offers come as a column for each field, which is quick to send to a worker."""
+    from stream_topcat.records import Offer
+
+    offers = list(map(tuple.__new__, itertools.repeat(Offer), zip(*columns, strict=True), strict=False))
+    for offer, answer in zip(offers, model.predict(offers), strict=True):
+        yield (
+            offer.offer_id,
+            offer.title,
+            offer.price,
+            answer.category,
+            round(answer.confidence, 6),
+            answer.status,
+            offer.store,
+            answer.path,
+            answer.reason,
+            answer.ancestor,
+            answer.verdict,
+            answer.label_id,
+        )

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from stream_topcat.feeds.reader import Feed
     from stream_topcat.settings import Settings
 
-DRIFTS = ("split", "unannounced-split", "new-category", "moved-meaning", "none")
+DRIFTS = ("split", "unannounced-split", "new-category", "moved-meaning", "new-store", "unseen-kind", "none")
 _MOST_DAYS = 36_500
 
 
@@ -22,7 +22,7 @@ _MOST_DAYS = 36_500
 @click.option("--drift", type=click.Choice(DRIFTS), default="split", help="What changes in the catalog.")
 @click.option("--days", type=click.IntRange(1, _MOST_DAYS), default=60, help="Simulated days.")
 @click.option("--drift-day", type=click.IntRange(0), help="When it changes.  [default: after a third]")
-@click.option("--changes", type=click.IntRange(1), default=3, help="How many pairs of categories drift.")
+@click.option("--changes", type=click.IntRange(1), default=3, help="How many pairs, stores or kinds drift.")
 @click.option("--history", type=click.FloatRange(0, 1), default=0.5, help="The share of rows imported first.")
 @click.option("--budget", type=click.IntRange(0), help="Labels a day.  [default: a fifth of a day's offers]")
 @click.option(
@@ -33,7 +33,7 @@ _MOST_DAYS = 36_500
 )
 @click.option("--target", "targets", type=float, multiple=True, help="A target precision. Repeat to compare.")
 @click.option("--peer/--no-peer", default=None, help="Play Vowpal Wabbit too.  [default: if it is installed]")
-@click.option("--seed", type=click.IntRange(0), default=0, help="Decides arrivals and audits.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Decides the history and arrivals.")
 @json_option
 @report_option
 @with_settings("audit_rate")
@@ -67,12 +67,12 @@ def replay(
     scenario = Scenario(data, Plan(DriftKind(drift), audit_rate=settings.audit_rate, **plan))
     runs = play(scenario, players(data, half_lives, targets, has_peer() if peer is None else peer))
     notes = [
-        "Figures are accuracy on the held-out offers. Auto share and precision are those of the last day."
+        "The first figures are accuracy on held-out offers. Auto share and precision are the last day's."
     ]
     if peer is None and not has_peer():
         notes.append("To play Vowpal Wabbit too, run `pip install '.[baselines]'` in the project's folder.")
     objects = [run.summary() for run in runs] if as_json else None
-    show(objects, scenario.describe(), tables.replay_table(runs, scenario.drift_day), notes)
+    show(objects, scenario.describe(), tables.replay_tables(runs, scenario.drift_day), notes)
     if report:
         method = f"The answers to the held-out offers after {scenario.plan.days:,} simulated days."
         page = render(feed.path.name, method, [run.last for run in runs], targets[0], scenario, runs)

@@ -17,6 +17,8 @@ class DriftKind(StrEnum):
     UNANNOUNCED_SPLIT = "unannounced-split"
     NEW_CATEGORY = "new-category"
     MOVED_MEANING = "moved-meaning"
+    NEW_STORE = "new-store"
+    UNSEEN_KIND = "unseen-kind"
 
 
 class Drift(NamedTuple):
@@ -30,7 +32,34 @@ class Drift(NamedTuple):
 
 def invent(kind: DriftKind, data: Labelled, changes: int) -> Drift:
     drift = Drift(list(data.categories), [False] * len(data), [], [])
-    for larger, smaller in [] if kind is DriftKind.NONE else siblings(data, changes):
+    if kind is DriftKind.NEW_STORE:
+        _bring_in(drift, [offer.store for offer in data.offers], changes, "store")
+    elif kind is DriftKind.UNSEEN_KIND:
+        branches = [parent_path(category) or category for category in data.categories]
+        _bring_in(drift, branches if len(set(branches)) > 1 else data.categories, changes, "kind")
+    elif kind is not DriftKind.NONE:
+        _change_siblings(drift, kind, data, changes)
+    return drift
+
+
+def _bring_in(drift: Drift, groups: list[str], most: int, noun: str) -> None:
+    """The largest groups that together hold at most a quarter of the offers, else the smallest."""
+    sizes = Counter(groups)
+    ranked = [group for group, _ in sizes.most_common() if group]
+    if len(sizes) < 2:
+        raise TopcatError(f"a new {noun} needs a file with at least two {noun}s")
+    chosen, room = list[str](), len(groups) / 4
+    for group in ranked:
+        if sizes[group] <= room and len(chosen) < most:
+            chosen.append(group)
+            room -= sizes[group]
+    for name in chosen or ranked[-1:]:
+        rows = [row for row, group in enumerate(groups) if group == name]
+        _rewrite(drift, rows, None, f"The first offers of the {noun} {name!r} arrive.")
+
+
+def _change_siblings(drift: Drift, kind: DriftKind, data: Labelled, changes: int) -> None:
+    for larger, smaller in siblings(data, changes):
         rows = [row for row, category in enumerate(data.categories) if category == smaller]
         if kind is DriftKind.NEW_CATEGORY:
             _rewrite(drift, rows, None, f"{smaller!r} goes on sale.")
@@ -44,7 +73,6 @@ def invent(kind: DriftKind, data: Labelled, changes: int) -> Drift:
         if kind is DriftKind.SPLIT:
             heirs = (Entry(larger), Entry(smaller))
             drift.announcements.append(TaxonomyChange(Operation.SPLIT, larger, entries=heirs))
-    return drift
 
 
 def _rewrite(drift: Drift, rows: list[int], before: str | None, story: str) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from stream_topcat.categoriser import Model
 from stream_topcat.errors import TopcatError
 from stream_topcat.evaluation import metrics, systems
+from stream_topcat.evaluation.audits import AsReplica, Auditor, BaseRate
 from stream_topcat.evaluation.compare import Scored
 from stream_topcat.evaluation.drift import DriftKind, invent
 from stream_topcat.evaluation.labelled import Fold, Labelled, own_folds
@@ -31,7 +32,7 @@ class Plan:
     drift_day: int | None = None
     """By default after a third of the days."""
     changes: int = 3
-    """How many pairs of categories drift."""
+    """How many pairs of categories, stores or kinds drift."""
     history: float = 0.5
     """The share of the training rows that is imported first. The rest arrives over the days."""
     budget: int | None = None
@@ -60,6 +61,8 @@ class Checkpoint(NamedTuple):
     other_accuracy: float | None
     auto_share: float | None
     auto_precision: float | None
+    affected_auto_share: float | None
+    affected_auto_precision: float | None
 
 
 class Run(NamedTuple):
@@ -101,7 +104,9 @@ class Scenario:
         return self.data.categories[row] if day >= self.drift_day else self.drift.before[row] or ""
 
     def offers(self, rows: Iterable[int]) -> list[Offer]:
-        return [self.data.offers[row] for row in rows]
+        """Each has an id, by which audits are drawn."""
+        offers = ((row, self.data.offers[row]) for row in rows)
+        return [offer if offer.offer_id else offer._replace(offer_id=str(row)) for row, offer in offers]
 
     def checkpoint_days(self) -> set[int]:
         even = np.linspace(0, self.plan.days, self.plan.checkpoints + 1).round().astype(int).tolist()
@@ -112,7 +117,7 @@ class Scenario:
             f"Offers imported: {len(self.history):,}. Held out: {len(self.held_out):,}. "
             f"Days: {self.plan.days:,}. New offers a day: {self.offers_a_day:,.0f}.",
             f"Labels a day, at most: {self.budget:,}. Days that a label takes: {self.plan.delay_days}. "
-            f"Audits: {100 * self.plan.audit_rate:g}% of offers.",
+            f"Audits: {100 * self.plan.audit_rate:g}%, and more where topcat lacks evidence.",
             *(f"Day {self.drift_day} ({self.plan.drift}): {line}" for line in self.drift.story),
         ]
 
@@ -152,12 +157,20 @@ def replay(scenario: Scenario, name: str, player: Player, progress: Progress = l
 class _Office:
     """The review queue and its editors, who never err.
 
-    They take audits, then splits, then the newest tasks: oldest first, a backlog would hide every drift.
+    They take audits for up to half their day, then splits, then the newest tasks, then more audits. Oldest
+    first, a backlog would hide every drift.
     """
 
     def __init__(self, scenario: Scenario, player: Player) -> None:
         self.scenario, self.player = scenario, player
-        self.audits: deque[tuple[int, Audited | None]] = deque()
+        self.auditor: Auditor = (
+            AsReplica(player, scenario.plan.audit_rate, scenario.offers)
+            if isinstance(player, Model)
+            else BaseRate(scenario.audited)
+        )
+        self.audits: deque[int] = deque()
+        self.taken: set[int] = set()
+        """The offers that have had a task or an audit."""
         self.splits: list[int] = []
         self.unsure: list[int] = []
         self.automatic: list[int] = []
@@ -175,13 +188,14 @@ class _Office:
 
     def work(self, day: int) -> None:
         for row, answer in self._answers(self.scenario.arrivals[day]):
-            if self.scenario.audited[row]:
-                self.audits.append((row, Audited(answer.category, answer.confidence, answer.status)))
-            else:
-                self._route(row, answer)
+            self._route(row, answer)
+        drawn = [row for row in self.auditor.draw(self.scenario.arrivals[day]) if row not in self.taken]
+        self.audits += drawn
+        self.taken.update(drawn)
         self.on_the_way.append([(row, self._label(row, day, audited)) for row, audited in self._tasks()])
         arrived = self.on_the_way.popleft()
         self.player.apply([label for _, label in arrived])
+        self.auditor.close([row for row, _ in arrived])
         self.labels += len(arrived)
         if day - self.scenario.plan.delay_days >= self.scenario.drift_day:
             self.affected_labels += sum(self.scenario.drift.affected[row] for row, _ in arrived)
@@ -193,7 +207,8 @@ class _Office:
         scored = Scored(name, [scenario.truth(row, day) for row in rows], found, probabilities=True)
         right, auto = scored.right, np.array(found.auto, np.bool_)
         affected = np.array([scenario.drift.affected[row] for row in rows], np.bool_)
-        shares = map(metrics.share, (right, right[affected], right[~affected], auto, right[auto]))
+        accuracies = right, right[affected], right[~affected]
+        shares = map(metrics.share, (*accuracies, auto, right[auto], auto[affected], right[auto & affected]))
         return Checkpoint(day, self.labels, self.affected_labels, *shares), scored
 
     def _answers(self, rows: list[int]) -> Iterable[tuple[int, Answer]]:
@@ -208,19 +223,24 @@ class _Office:
     def _tasks(self) -> list[tuple[int, Audited | None]]:
         """A day's work. A task that the model has since become sure of costs nothing: a sweep closes it."""
         budget = self.scenario.budget
-        tasks = [self.audits.popleft() for _ in range(min(budget, len(self.audits)))]
+        tasks = self._audits(math.ceil(budget / 2))
         for queue in (self.splits, self.unsure):
             while front := [queue.pop() for _ in range(min(budget - len(tasks), len(queue)))]:
-                for row, answer in self._answers(front):
+                for row, answer in self._answers([row for row in front if row not in self.taken]):
                     if answer.status is Status.AUTO or (
                         queue is self.splits and answer.reason is not Reason.SPLIT
                     ):
                         self._route(row, answer)
                     else:
                         tasks.append((row, None))
-        return tasks
+                        self.taken.add(row)
+        return tasks + self._audits(budget - len(tasks))
+
+    def _audits(self, most: int) -> list[tuple[int, Audited | None]]:
+        rows = [self.audits.popleft() for _ in range(min(most, len(self.audits)))]
+        return [(row, Audited(a.category, a.confidence, a.status)) for row, a in self._answers(rows)]
 
     def _label(self, row: int, day: int, audited: Audited | None) -> Label:
-        offer, category = self.scenario.data.offers[row], self.scenario.truth(row, day)
+        [offer], category = self.scenario.offers([row]), self.scenario.truth(row, day)
         source = Source.AUDIT if audited else Source.EDITOR
         return Label(offer, category, "editor-1", source, START + day * DAY, audited=audited)

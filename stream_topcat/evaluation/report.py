@@ -11,7 +11,7 @@ import numpy as np
 from stream_topcat.evaluation import metrics
 from stream_topcat.evaluation.compare import Scored
 from stream_topcat.evaluation.replay import Run, Scenario
-from stream_topcat.evaluation.tables import comparison_table, replay_table
+from stream_topcat.evaluation.tables import comparison_table, replay_tables
 
 type Points = list[tuple[float, float]]
 
@@ -79,7 +79,7 @@ def render(
         calibration=Chart("Stated confidence", "Accuracy", bins, [(1, 1), (0, 0)]),
         story=scenario.describe(),
         drifts=_drift_charts(scenario, runs),
-        replay=replay_table(runs, scenario.drift_day),
+        replay=replay_tables(runs, scenario.drift_day),
         confusions=metrics.worst_confusions(results[0].truth, results[0].guesses.categories),
     )
 

@@ -28,7 +28,12 @@ def comparison_table(summaries: Sequence[dict[str, Any]]) -> Table:
     ]
 
 
-def replay_table(runs: Sequence[Run], drift_day: int) -> Table:
+def replay_tables(runs: Sequence[Run], drift_day: int) -> list[Table]:
+    drifted = any(point.affected_accuracy is not None for run in runs for point in run.checkpoints)
+    return [_accuracies(runs, drift_day), *([_affected_auto(runs, drift_day)] if drifted else [])]
+
+
+def _accuracies(runs: Sequence[Run], drift_day: int) -> Table:
     header = ["System", "Start", "Lowest", "End", "Affected: at drift", "mean since", "end"]
     rows = [[*header, "Auto share", "Auto precision", "Labels"]]
     for system, points, _ in runs:
@@ -47,6 +52,16 @@ def replay_table(runs: Sequence[Run], drift_day: int) -> Table:
             last.auto_precision,
         ]
         rows.append([system, *(cell(share, ".3f") for share in shares), f"{last.labels:,}"])
+    return rows
+
+
+def _affected_auto(runs: Sequence[Run], drift_day: int) -> Table:
+    """What would have been published unseen, of the affected offers alone."""
+    rows = [["System", "Affected: auto at drift", "its precision", "auto at end", "its precision"]]
+    for system, points, _ in runs:
+        first = next(point for point in points if point.day >= drift_day)
+        shares = [s for p in (first, points[-1]) for s in (p.affected_auto_share, p.affected_auto_precision)]
+        rows.append([system, *(cell(share, ".3f") for share in shares)])
     return rows
 
 

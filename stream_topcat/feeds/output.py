@@ -17,7 +17,7 @@ type Rows = Iterable[Sequence[Any]]
 
 _FORMULA_STARTS = frozenset("=+-@\t\r\n＝＋－＠")
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
-_ROW_GROUP = 20_000
+_PART_ROWS, _GROUP_PARTS = 2_000, 10
 
 
 def format_for(file: Path, chosen: str | None) -> str:
@@ -26,23 +26,44 @@ def format_for(file: Path, chosen: str | None) -> str:
 
 
 def write_table(file: Path, output_format: str, header: Sequence[str], rows: Rows) -> None:
-    """Writes as the rows come. A fault before the first row writes nothing."""
+    """Writes as the rows come. A fault before the first of them writes nothing."""
+    batches = itertools.batched(rows, _PART_ROWS, strict=False)
+    write_parts(file, output_format, header, (encoded(output_format, header, batch) for batch in batches))
+
+
+def encoded(output_format: str, header: Sequence[str], rows: Rows) -> Any:
+    """Some rows as a part for `write_parts`. This is most of the work, and any process may do it."""
+    if output_format == "parquet":
+        from stream_topcat.frames.arrow import table_of
+
+        return table_of(header, list(rows))
+    text = io.StringIO(newline="")
+    if output_format == "csv":
+        CsvWriter(text).write(rows)
+    else:
+        encode = json.JSONEncoder(ensure_ascii=False).encode
+        text.writelines(encode(dict(zip(header, row, strict=True))) + "\n" for row in rows)
+    return text.getvalue().encode(errors="replace")
+
+
+def write_parts(file: Path, output_format: str, header: Sequence[str], parts: Iterator[Any]) -> None:
     if output_format == "parquet" and str(file) == "-" and sys.stdout.isatty():
         raise TopcatError("Parquet is not text; name a file for it")
     with replacing(file) as stream:
-        rows = iter(rows)
-        rows = itertools.chain(list(itertools.islice(rows, 1)), rows)
-        {"csv": _write_csv, "jsonl": _write_json_lines, "parquet": _write_parquet}[output_format](
-            stream, header, rows
-        )
+        start = encoded(output_format, header, [header] if output_format == "csv" else [])
+        rest = itertools.chain(list(itertools.islice(parts, 1)), parts)
+        if output_format == "parquet":
+            _write_parquet(stream, start.schema, rest)
+        else:
+            stream.writelines(itertools.chain([start], rest))
 
 
 class CsvWriter:
     """Text that a spreadsheet would run as a formula gets a leading `'`. None is an empty cell."""
 
-    def __init__(self, stream: IO[str], header: Sequence[str]) -> None:
+    def __init__(self, stream: IO[str], header: Sequence[str] = ()) -> None:
         self._writer = csv.writer(stream)
-        self.write([header])
+        self.write([header] if header else [])
 
     def write(self, rows: Rows) -> None:
         self._writer.writerows(
@@ -94,22 +115,10 @@ def _as_text(stream: IO[bytes]) -> Iterator[IO[str]]:
         text.detach()
 
 
-def _write_csv(stream: IO[bytes], header: Sequence[str], rows: Rows) -> None:
-    with _as_text(stream) as text:
-        CsvWriter(text, header).write(rows)
-
-
-def _write_json_lines(stream: IO[bytes], header: Sequence[str], rows: Rows) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False).encode
-    with _as_text(stream) as text:
-        text.writelines(encode(dict(zip(header, row, strict=True))) + "\n" for row in rows)
-
-
-def _write_parquet(stream: IO[bytes], header: Sequence[str], rows: Rows) -> None:
+def _write_parquet(stream: IO[bytes], schema: Any, parts: Iterable[Any]) -> None:
+    import pyarrow as pa
     from pyarrow import parquet
 
-    from stream_topcat.frames.arrow import table_of
-
-    with parquet.ParquetWriter(stream, table_of(header, []).schema) as writer:
-        for batch in itertools.batched(rows, _ROW_GROUP, strict=False):
-            writer.write_table(table_of(header, batch))
+    with parquet.ParquetWriter(stream, schema) as writer:
+        for group in itertools.batched(parts, _GROUP_PARTS, strict=False):
+            writer.write_table(pa.concat_tables(group))

@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 
+from stream_topcat import Model
 from stream_topcat.evaluation.drift import DriftKind, invent
 from stream_topcat.evaluation.replay import START, Plan, Scenario, players, replay
 from stream_topcat.evaluation.systems.base import words
@@ -23,7 +24,7 @@ class Witness:
     def apply(self, events):
         self.days.append([event for event in events if isinstance(event, Label)])
 
-    def predict(self, offers):
+    def guess(self, offers):
         return [Answer("A", "A", 0.5, self.status)] * len(offers)
 
 
@@ -82,6 +83,35 @@ def test_a_new_category_is_unseen_until_its_day_and_then_learned(data):
     days = played(data, DriftKind.NEW_CATEGORY, budget=60)
     assert (days[1].affected_accuracy, days[2].affected_accuracy) == (None, 0)
     assert days[12].affected_accuracy > 0.5
+
+
+def test_a_new_store_is_unseen_until_its_day_and_is_audited_beyond_the_base_rate(data):
+    scenario, model = Scenario(data, Plan(DriftKind.NEW_STORE, days=12, changes=1, budget=60)), Model()
+    [store] = {offer.store for offer, new in zip(data.offers, scenario.drift.affected, strict=True) if new}
+    early = [*scenario.history, *(row for rows in scenario.arrivals[: scenario.drift_day] for row in rows)]
+    assert store not in {offer.store for offer in scenario.offers(early)}
+    assert replay(scenario, "topcat", model).checkpoints[-1].affected_auto_share > 0
+    assert model.standings().stores[store].tally.audits >= 10  # of about 90 offers, at a base rate of 1%
+
+
+def test_an_unseen_kind_is_a_whole_branch_and_is_mostly_held_back(data):
+    affected = invent(DriftKind.UNSEEN_KIND, data, changes=1).affected
+    branches = [
+        {parent_path(c) for c, a in zip(data.categories, affected, strict=True) if a is new}
+        for new in (True, False)
+    ]
+    assert len(branches[0]) == 1
+    assert not branches[0] & branches[1]
+    days = played(data, DriftKind.UNSEEN_KIND, budget=60)
+    assert days[2].affected_auto_share < days[1].auto_share / 2
+    assert days[2].affected_accuracy == 0 < days[12].affected_accuracy
+
+
+def test_a_new_store_needs_stores(labelled_file):
+    assert (
+        "two stores"
+        in run_cli("replay", labelled_file, "--drift=new-store", "--column=store=", check=False).stderr
+    )
 
 
 def test_an_announced_split_goes_to_review_and_an_unannounced_one_is_answered_wrongly(data):

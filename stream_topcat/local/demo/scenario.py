@@ -1,5 +1,6 @@
-"""What the demo plays: labelled history, held-out offers, and a category to split."""
+"""What the demo plays: labelled history, held-out offers, a category to split, and a foreign shop."""
 
+import itertools
 import re
 import zlib
 from collections import Counter, defaultdict
@@ -19,6 +20,12 @@ type Labelled = tuple[Offer, str]
 _SYNTHETIC_HISTORY = 10_000
 _SYNTHETIC_OFFERS = 40_000
 _SMALLEST_HEIR = 4
+_CAR_MAKERS = ("Torvex", "Kalmot", "Brunax", "Odrive", "Ferrano")
+_CAR_PARTS = (
+    *("brake pads", "oil filter", "spark plug", "timing belt", "wiper blade", "clutch disc", "fuel pump"),
+    *("shock absorber", "wheel bearing", "exhaust gasket", "radiator hose", "camshaft cover"),
+)
+_FITTINGS = ("front axle", "1.6 diesel", "OEM 4471", "hatchback 2019", "heavy-duty")
 
 
 class Split(NamedTuple):
@@ -69,6 +76,15 @@ def from_feed(feed: Feed, offers: int | None) -> Scenario:
             f"gives {len(history):,} and {len(held_out):,}"
         )
     return Scenario(str(feed.path), _shuffle(history), _shuffle(held_out)[:offers])
+
+
+def foreign_shop() -> list[Offer]:
+    """Parts for cars. Some of their words also name things in other trades."""
+    makes = itertools.product(_CAR_MAKERS, _CAR_PARTS, _FITTINGS)
+    return [
+        Offer(f"{maker} {part} {fitting}", 9.99 + 7 * (number % 23), "motor-spares", f"part-{number}")
+        for number, (maker, part, fitting) in enumerate(makes)
+    ]
 
 
 def choose_split(offers: Iterable[Labelled]) -> Split | None:

@@ -2,10 +2,11 @@
 
 import contextlib
 import time
+from collections import Counter
 from collections.abc import Iterable
 from statistics import fmean
 
-from stream_topcat.local.demo.scenario import Scenario, Split, choose_split
+from stream_topcat.local.demo.scenario import Scenario, Split, choose_split, foreign_shop
 from stream_topcat.local.demo.screen import Screen
 from stream_topcat.local.demo.stage import Stage
 from stream_topcat.records import (
@@ -39,6 +40,7 @@ def play(scenario: Scenario, keep_running: bool = False) -> None:
         story.import_history()
         story.stream_offers()
         story.change_taxonomy()
+        story.meet_foreign_shop()
         if keep_running:
             story.stay()
         screen.heading("Done")
@@ -93,6 +95,20 @@ class _Story:
             self._split(split)
         else:
             self._screen.say("Skipped: no category has enough held-out offers to show a split.")
+
+    def meet_foreign_shop(self) -> None:
+        stage, offers = self._stage, foreign_shop()
+        self._screen.heading(f"A new shop sends {len(offers):,} made-up car parts")
+        keys = [offer_key(offer.store, offer.offer_id) for offer in offers]
+        stage.publisher.publish(offers)
+        stage.until(lambda: all(key in stage.predictions for key in keys), stage.counts)
+        found = [stage.predictions[key] for key in keys]
+        self._screen.samples(found[:: len(found) // 5 + 6])
+        held = [answer for _, answer, *_ in found if answer.status is Status.REVIEW]
+        self._screen.say(f"Held back for an editor: {len(held):,} of {len(offers):,}.", "bold")
+        if reasons := Counter(answer.reason for answer in held).most_common():
+            self._screen.say(f"Why: {', '.join(f'{count:,} {reason}' for reason, count in reasons)}.")
+        self._screen.say("A new store has a stricter bar until audits vouch for it, and strange offers wait.")
 
     def stay(self) -> None:
         """Until Ctrl-C."""
