@@ -6,6 +6,9 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
+# uv installs no bytecode. Without it, every process would spend two seconds compiling Numba's source.
+unexport PYTHONDONTWRITEBYTECODE
+
 # uv is many times faster, but only pip reads pip.conf, which may name the one index that can be reached.
 WANTED = --constraint constraints.txt --editable '.[$(EXTRAS)]'
 INSTALL = $(BIN)/uv pip install --python $(BIN)/python --quiet $(WANTED) || $(BIN)/python -m pip install $(WANTED)

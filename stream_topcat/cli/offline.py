@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from stream_topcat.settings import Settings
 
 _BATCH = 2_000
+_GC_OBJECTS = 100_000
+"""More than a batch has, so that its records are freed before the collector would look at them."""
 _HEADER = (
     "id",
     "title",
@@ -161,26 +163,16 @@ def _loaded(path: Path) -> Model:
         return Model.load(path)
     finally:
         gc.freeze()  # or every full collection would walk the compiler's objects again
+        gc.set_threshold(_GC_OBJECTS)
         gc.enable()
 
 
-def _answered(model: Model, columns: Sequence[Sequence[Any]]) -> Iterator[tuple[Any, ...]]:
-    """Rows for `_HEADER`. Offers come as a column for each field, which is quick to send to a worker."""
-    from stream_topcat.records import Offer
+def _answered(model: Model, fields: Sequence[Sequence[Any]]) -> list[Sequence[Any]]:
+    """Columns for `_HEADER`. Offers come as a column for each field, which is quick to send to a worker."""
+    from stream_topcat.records import Answer, Offer
 
-    offers = list(map(tuple.__new__, itertools.repeat(Offer), zip(*columns, strict=True), strict=False))
-    for offer, answer in zip(offers, model.predict(offers), strict=True):
-        yield (
-            offer.offer_id,
-            offer.title,
-            offer.price,
-            answer.category,
-            round(answer.confidence, 6),
-            answer.status,
-            offer.store,
-            answer.path,
-            answer.reason,
-            answer.ancestor,
-            answer.verdict,
-            answer.label_id,
-        )
+    offers = list(map(tuple.__new__, itertools.repeat(Offer), zip(*fields, strict=True), strict=False))
+    columns = dict(zip(Offer._fields, fields, strict=True))
+    columns.update(zip(Answer._fields, zip(*model.predict(offers), strict=True), strict=True))
+    columns |= {"id": columns["offer_id"], "confidence": [round(sure, 6) for sure in columns["confidence"]]}
+    return [columns[name] for name in _HEADER]

@@ -4,7 +4,6 @@ import contextlib
 import csv
 import io
 import itertools
-import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,6 +13,7 @@ from typing import IO, Any
 from stream_topcat.errors import TopcatError
 
 type Rows = Iterable[Sequence[Any]]
+type Columns = Sequence[Sequence[Any]]
 
 _FORMULA_STARTS = frozenset("=+-@\t\r\n＝＋－＠")
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
@@ -27,22 +27,22 @@ def format_for(file: Path, chosen: str | None) -> str:
 
 def write_table(file: Path, output_format: str, header: Sequence[str], rows: Rows) -> None:
     """Writes as the rows come. A fault before the first of them writes nothing."""
-    batches = itertools.batched(rows, _PART_ROWS, strict=False)
+    batches = (list(zip(*batch, strict=True)) for batch in itertools.batched(rows, _PART_ROWS, strict=False))
     write_parts(file, output_format, header, (encoded(output_format, header, batch) for batch in batches))
 
 
-def encoded(output_format: str, header: Sequence[str], rows: Rows) -> Any:
+def encoded(output_format: str, header: Sequence[str], columns: Columns) -> Any:
     """Some rows as a part for `write_parts`. This is most of the work, and any process may do it."""
     if output_format == "parquet":
         from stream_topcat.frames.arrow import table_of
 
-        return table_of(header, list(rows))
-    text = io.StringIO(newline="")
-    if output_format == "csv":
-        CsvWriter(text).write(rows)
-    else:
-        encode = json.JSONEncoder(ensure_ascii=False).encode
-        text.writelines(encode(dict(zip(header, row, strict=True))) + "\n" for row in rows)
+        return table_of(header, columns)
+    if output_format == "jsonl":
+        import msgspec
+
+        record = msgspec.defstruct("Row", header, gc=False)
+        return msgspec.json.Encoder().encode_lines(map(record, *columns, strict=True))
+    CsvWriter(text := io.StringIO(newline="")).write_columns(columns)
     return text.getvalue().encode(errors="replace")
 
 
@@ -50,7 +50,7 @@ def write_parts(file: Path, output_format: str, header: Sequence[str], parts: It
     if output_format == "parquet" and str(file) == "-" and sys.stdout.isatty():
         raise TopcatError("Parquet is not text; name a file for it")
     with replacing(file) as stream:
-        start = encoded(output_format, header, [header] if output_format == "csv" else [])
+        start = encoded(output_format, header, [[name] if output_format == "csv" else [] for name in header])
         rest = itertools.chain(list(itertools.islice(parts, 1)), parts)
         if output_format == "parquet":
             _write_parquet(stream, start.schema, rest)
@@ -66,10 +66,17 @@ class CsvWriter:
         self.write([header] if header else [])
 
     def write(self, rows: Rows) -> None:
-        self._writer.writerows(
-            ["'" + cell if isinstance(cell, str) and cell[:1] in _FORMULA_STARTS else cell for cell in row]
-            for row in rows
-        )
+        for batch in itertools.batched(rows, _PART_ROWS, strict=False):
+            self.write_columns(list(zip(*batch, strict=True)))
+
+    def write_columns(self, columns: Columns) -> None:
+        self._writer.writerows(zip(*map(_without_formulas, columns), strict=True))
+
+
+def _without_formulas(cells: Sequence[Any]) -> Sequence[Any]:
+    """Most columns repeat a few values, and few hold a formula."""
+    safe = {c: f"'{c}" for c in set(cells) if isinstance(c, str) and c[:1] in _FORMULA_STARTS}
+    return list(map(safe.get, cells, cells, strict=True)) if safe else cells
 
 
 def unquoted(cell: str) -> str:

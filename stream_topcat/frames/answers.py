@@ -14,7 +14,7 @@ class Answers(list[Answer]):
     def to_arrow(self) -> Any:
         from stream_topcat.frames.arrow import table_of
 
-        return table_of(Answer._fields, self)
+        return table_of(Answer._fields, list(zip(*self, strict=True)) or [()] * len(Answer._fields))
 
     def to_pandas(self) -> Any:
         """With the index of the offers, if they had one, so that `offers.join(...)` matches the rows."""

@@ -1,4 +1,4 @@
-"""Rows of offers' and answers' fields as an Arrow table, for frames and for Parquet."""
+"""Columns of offers' and answers' fields as an Arrow table, for frames and for Parquet."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,6 @@ _TYPES = {
 """Stated, since a column may be empty in the first rows, or in all. Any other is text."""
 
 
-def table_of(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> Any:
+def table_of(header: Sequence[str], columns: Sequence[Sequence[Any]]) -> Any:
     schema = pa.schema({name: _TYPES.get(name, pa.string()) for name in header})
-    columns = zip(*rows, strict=True) if rows else [()] * len(header)
     return pa.table(list(map(pa.array, columns, schema.types, strict=True)), schema=schema)
