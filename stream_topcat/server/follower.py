@@ -18,6 +18,8 @@ from stream_topcat.stream.replica.state_folder import make_private_folder
 log = structlog.get_logger()
 
 _IDLE_SECONDS = 0.05
+_YIELD_SECONDS = 0.002
+"""Between the steps of an import, so that a waiting request gets its turn."""
 _RETRY_SECONDS = 2
 _PATIENCE_SECONDS = 5
 _RELEARNING = "the model is learning its imports again"
@@ -31,6 +33,9 @@ class Follower:
         make_private_folder(folder := settings.state_dir / "serve")
         self._learner = Learner(with_replicas_model(settings), folder / f"{settings.topics.labels}.snapshot")
         log.info("reading the label log", records=self._learner.lag)
+        Model().learn(
+            ["a title"], ["a category"]
+        )  # or the first label would load kernels while requests wait
         self._learner.catch_up()
         self._learner.model.categoriser.refresh()
         self._learner.save()
@@ -67,7 +72,7 @@ class Follower:
         with closing(self._learner):
             while not stop.is_set():
                 try:
-                    stop.wait(0 if self._step() else _IDLE_SECONDS)
+                    stop.wait(_YIELD_SECONDS if self._step() else _IDLE_SECONDS)
                 except Unavailable as error:
                     log.warning("cannot read the label log", reason=str(error))
                     stop.wait(_RETRY_SECONDS)

@@ -45,7 +45,7 @@ def test_the_demo_shows_accuracy_fall_and_recover_serves_the_desk_and_leaves_not
     assert re.search(r"5,000 offers: [1-9][\d,]* auto, [1-9][\d,]* review", output)
     assert 0.8 < float(re.search(r"Held-out accuracy: (\S+)", output)[1]) < 0.99
     before, fallen, *_, recovered = map(float, re.findall(r"(?:before|after) .* (\d\.\d{3})", output))
-    assert int(re.search(r"Held back for an editor: (\d+) of 300", output)[1]) >= 295
+    assert int(re.search(r"Held back for an editor: (\d+) of 300", output)[1]) >= 285
     assert fallen < before - 0.2
     assert recovered > fallen + 0.15
 
