@@ -32,6 +32,7 @@ TESTS = [
     "tests/wire/test_settings.py",
     "tests/evaluation/test_evaluate.py",
     "tests/desk/test_access.py",
+    "tests/library/test_server.py",
     "tests/replica/test_process.py",
 ]
 """Between them, these use every library."""
