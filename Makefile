@@ -1,6 +1,6 @@
 # Every target does its own set-up in .venv, on the Python that .python-version names.
 # It is found on the PATH or fetched, unless PYTHON names it.
-# Pass arguments with ARGS, as in `make demo ARGS=--keep-running` or `make test ARGS=tests/model`.
+# Pass arguments with ARGS, as in `make demo ARGS=--keep-running` or `make test ARGS=tests/categoriser`.
 
 VENV ?= .venv
 BIN = $(VENV)/bin

@@ -3,18 +3,14 @@
 import click
 import numpy as np
 
-from benchmarks.sets import train_and_test, with_sets
-from stream_topcat import Model
+from benchmarks.sets import ALL, SMALL, train_and_test, trained, with_sets
 from stream_topcat.evaluation import metrics
 
-SMALL = "instacart", "mwpd", "bigbasket", "b2w_pt", "pricerunner", "kolkostruva_bg"
 COLUMNS = "micro-F1", "macro-F1", "ECE", "auto share", "auto right"
 
 
 def measure(train, test):
-    model = Model()
-    model.learn(train.offers, train.categories)
-    answers = model.guess(test.offers)
+    answers = trained(train).guess(test.offers)
     said = [answer.category for answer in answers]
     right, auto = (
         metrics.hits(test.categories, said),
@@ -29,7 +25,7 @@ def row(name, figures):
 
 
 @click.command(help=__doc__)
-@with_sets(*SMALL, "yahoo_tw_zh", "uhtt_ru")
+@with_sets(*ALL)
 @click.option("--orders", default=3, help="Also learn each small set sorted, and in this many random orders.")
 def main(data, names, orders):
     print(" " * 34, *(f"{column:>11}" for column in COLUMNS))

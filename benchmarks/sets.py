@@ -1,11 +1,26 @@
 """The labelled sets that benchmarks read. docs/data.md says where they come from."""
 
+import functools
+from collections import Counter
 from pathlib import Path
 
 import click
+import numpy as np
 
-from stream_topcat.evaluation.labelled import Labelled, own_folds
+from stream_topcat import Model
+from stream_topcat.evaluation.labelled import Labelled, own_folds, validation_fold
 from stream_topcat.feeds.reader import Feed
+
+SMALL = "instacart", "mwpd", "bigbasket", "b2w_pt", "pricerunner", "kolkostruva_bg"
+ALL = *SMALL, "yahoo_tw_zh", "uhtt_ru"
+_TRADES = {
+    "instacart": {"groceries", "household"},
+    "bigbasket": {"groceries", "household"},
+    "kolkostruva_bg": {"groceries"},
+    "pricerunner": {"devices"},
+    "b2w_pt": {"devices", "household"},
+    "mwpd": {"groceries", "household", "devices"},
+}
 
 
 def with_sets(*names):
@@ -17,10 +32,46 @@ def with_sets(*names):
     return lambda command: folder(sets(command))
 
 
+@functools.cache
 def read(data, name):
     return Labelled.read(Feed(data / f"{name}.csv.gz"))
 
 
-def train_and_test(data, name):
+@functools.cache
+def train_and_test(data, name, validation=False):
+    """With `validation`, a fifth of the training rows stands in for the test rows."""
     labelled = read(data, name)
-    return [labelled.take(rows) for rows in own_folds(labelled)[0]]
+    fold = own_folds(labelled)[0]
+    return [labelled.take(rows) for rows in (validation_fold(labelled, fold) if validation else fold)]
+
+
+def trained(labelled):
+    model = Model()
+    model.learn(labelled.offers, labelled.categories)
+    return model
+
+
+def hidden_categories(labelled, draw):
+    """A random fifth of them."""
+    categories = sorted(set(labelled.categories))
+    return set(np.random.default_rng(draw).permutation(categories)[: len(categories) // 5].tolist())
+
+
+def sample(labelled, n, draw):
+    return labelled.take(np.random.default_rng(draw).permutation(len(labelled))[:n])
+
+
+def with_offers(labelled, change):
+    offers = list(map(change, labelled.offers, labelled.categories, strict=True))
+    return Labelled(offers, labelled.categories, labelled.splits)
+
+
+def other_trades(name):
+    """The small sets that sell nothing that this one does."""
+    return [other for other in SMALL if not _TRADES[name] & _TRADES[other]]
+
+
+def foreign_feed(history, other, draw):
+    """Some of another set's offers, under the name of the largest store of the history."""
+    store = Counter(offer.store for offer in history.offers).most_common(1)[0][0]
+    return with_offers(sample(other, 2_000, draw), lambda offer, _: offer._replace(store=store))

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from stream_topcat.errors import TopcatError
-from stream_topcat.records import Answer, Label, Offer, Retraction, TaxonomyChange
+from stream_topcat.records import Answer, Label, Offer, Retraction, Rule, TaxonomyChange
 
 if TYPE_CHECKING:
     from stream_topcat.categoriser import Model
 
-__all__ = ["Answer", "Label", "Model", "Offer", "Retraction", "TaxonomyChange", "TopcatError"]
+__all__ = ["Answer", "Label", "Model", "Offer", "Retraction", "Rule", "TaxonomyChange", "TopcatError"]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_topcat.jit import hot_kernel
 from stream_topcat.records import Offer
 
 TITLE, STORE, OFFER_ID, BRAND, STORE_CATEGORY = range(5)
 TEXT_FIELDS = 5
+_PRICE = operator.attrgetter("price")
 _TEXTS = operator.attrgetter("title", "store", "offer_id", "brand", "store_category")
 
 
@@ -38,9 +40,36 @@ class OfferColumns(NamedTuple):
         rows: Iterable[tuple[str, ...]] = map(_TEXTS, offers)
         if extra is not None:
             rows = map(operator.add, rows, zip(extra), strict=True)
-        data, spans = pack(itertools.chain.from_iterable(rows))
-        prices = np.array([offer.price for offer in offers], np.float64)
-        return cls(data, spans.reshape(-1, TEXT_FIELDS + (extra is not None), 2), prices)
+        texts, prices = (
+            list(itertools.chain.from_iterable(rows)),
+            np.array(list(map(_PRICE, offers)), np.float64),
+        )
+        spans = np.empty((len(prices), TEXT_FIELDS + (extra is not None), 2), np.int64)
+        try:
+            data = np.frombuffer(bytearray("\0".join(texts), "utf-8", "replace"), np.uint8)
+            if _cut_at_nulls(data, spans):
+                return cls(data, spans, prices)
+        except TypeError:  # a field is None
+            pass
+        data, packed = pack(texts)
+        return cls(data, packed.reshape(spans.shape), prices)
 
     def take(self, rows: NDArray[np.integer] | NDArray[np.bool_] | slice) -> OfferColumns:
         return OfferColumns(self.data, self.spans[rows], self.prices[rows])
+
+
+@hot_kernel
+def _cut_at_nulls(data: NDArray[np.uint8], spans: NDArray[np.int64]) -> bool:
+    """One call to encode all texts is three times as quick as one for each.
+
+    False if a text has a null itself.
+    """
+    at = 0
+    for offer in range(len(spans)):
+        for field in range(spans.shape[1]):
+            spans[offer, field, 0] = at
+            while at < len(data) and data[at]:
+                at += 1
+            spans[offer, field, 1] = at
+            at += 1
+    return at > len(data)

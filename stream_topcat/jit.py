@@ -38,6 +38,28 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
     return cast(F, compiled)
 
 
+def hot_kernel[F: Callable[..., Any]](function: F) -> F:
+    """A kernel on the path of a single offer, where checking its arguments' types would cost more than its
+    work.
+
+    Every call must have the types of the first. With bounds checks on, as in CI, that is checked too.
+    """
+    compiled: Any = kernel(function)
+    config: Any = numba.config
+    entry = None
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        if entry is None:
+            found = compiled.compile(tuple(map(numba.typeof, arguments)))
+            compiled.disable_compile()
+            entry = compiled if config.BOUNDSCHECK else found
+        return entry(*arguments)
+
+    return cast(F, call)
+
+
 def subroutine[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only kernels call."""
     return cast(F, _compiler(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))

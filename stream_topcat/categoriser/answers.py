@@ -1,10 +1,11 @@
 """From a sheet to `Answer` records."""
 
 import gc
-from collections.abc import Sequence
+import struct
+from collections.abc import Callable, Sequence
 
 from stream_topcat.categoriser.holds import HOLDS
-from stream_topcat.categoriser.sheet import Sheet
+from stream_topcat.categoriser.sheet import EDITOR, SHEET, Sheet
 from stream_topcat.model.labels.layout import VERDICTS
 from stream_topcat.records import Alternative, Answer, Status
 from stream_topcat.taxonomy import SEPARATOR, Category
@@ -12,46 +13,65 @@ from stream_topcat.taxonomy import SEPARATOR, Category
 STATUSES = (None, Status.EDITOR, Status.AUTO, Status.REVIEW)
 REASONS = [hold and hold.reason for hold in HOLDS]
 """By the codes of holds."""
-_COLUMNS = "categories", "probabilities", "status", "hold", "ancestor_depth", "ancestor_confidence", "verdict"
+_NO_CATEGORY = None, None, None, None, None
+_FIELDS = (
+    "categories", "probabilities", "ancestor_confidence", "label", "rule", "ancestor_depth", "status", "hold",
+    "verdict",
+)  # fmt: skip
 
 
-def answers(sheet: Sheet, categories: Sequence[Category], deciders: Sequence[str]) -> list[Answer]:
+def _row_format() -> struct.Struct:
+    """Reads those fields of a row as one flat tuple, in the sheet's order."""
+    codes, end = "=", 0
+    for name in _FIELDS:
+        field, start = SHEET.fields[name][:2]  # type: ignore[index]
+        codes += f"{start - end}x{field.itemsize // field.base.itemsize}{field.base.char}"
+        end = start + field.itemsize
+    return struct.Struct(f"{codes}{SHEET.itemsize - end}x")
+
+
+_rows = _row_format().iter_unpack
+
+
+def answers(sheet: Sheet, categories: Sequence[Category], decider: Callable[[int, int], str]) -> list[Answer]:
     """The records hold no cycles, and collecting while they pile up would double their cost."""
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return _records(sheet, categories, deciders)
+        return _records(sheet, categories, decider)
     finally:
         if collecting:
             gc.enable()
 
 
-def _records(sheet: Sheet, categories: Sequence[Category], deciders: Sequence[str]) -> list[Answer]:
+def _records(
+    sheet: Sheet, categories: Sequence[Category], decider: Callable[[int, int], str]
+) -> list[Answer]:
+    """Written out, as this loop is a fifth of what `predict` costs."""
     new, found = tuple.__new__, []  # a third of the cost of a named tuple's own constructor
-    columns = [sheet[name].tolist() for name in _COLUMNS]
-    for numbers, chances, status, hold, depth, sure, verdict, decider in zip(*columns, deciders, strict=True):
-        others, place = [], 0
-        for number in numbers[1:]:
-            if number >= 0:
-                other, place = categories[number], place + 1
-                others.append(new(Alternative, (other[0], other[1], chances[place])))
-        id_, path = categories[numbers[0]][:2] if numbers[0] >= 0 else (None, None)
+    for a, b, c, d, e, pa, pb, pc, pd, pe, sure, label, rule, depth, status, hold, verdict in _rows(
+        sheet.tobytes()
+    ):
+        others: tuple[Alternative, ...] = ()
+        for number, chance in ((b, pb), (c, pc), (d, pd), (e, pe)):
+            if number < 0:
+                break
+            other = categories[number]
+            others += (new(Alternative, (other[0], other[1], chance)),)
+        id_, path, _, _, _ = categories[a] if a >= 0 else _NO_CATEGORY
         ancestor = SEPARATOR.join(path.split(SEPARATOR)[:depth]) if depth and path else None
-        routed = STATUSES[status], REASONS[hold]
-        found.append(
-            new(
-                Answer,
-                (
-                    id_,
-                    path,
-                    chances[0],
-                    *routed,
-                    tuple(others),
-                    ancestor,
-                    sure or None,
-                    VERDICTS[verdict],
-                    decider,
-                ),
-            )
+        by = decider(label, rule) if status == EDITOR else ""
+        answer = (
+            id_,
+            path,
+            pa,
+            STATUSES[status],
+            REASONS[hold],
+            others,
+            ancestor,
+            sure or None,
+            VERDICTS[verdict],
+            by,
         )
+        found.append(new(Answer, answer))
     return found

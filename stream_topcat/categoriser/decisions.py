@@ -5,7 +5,7 @@ import numpy as np
 from stream_topcat.categoriser.sheet import SUGGESTIONS, Sheet, settle
 from stream_topcat.categoriser.stage import APPLIED, Applied, Reach, Stage
 from stream_topcat.columns import OfferColumns
-from stream_topcat.jit import kernel
+from stream_topcat.jit import hot_kernel
 from stream_topcat.model.arithmetic import Integers, Rows, i64
 from stream_topcat.model.labels.layout import LABEL_ID, VERDICTS, Ledger
 from stream_topcat.model.labels.ledger import linked, lot_of, offer_key, standing_label, store_key, title_key
@@ -82,7 +82,7 @@ class Decisions(Stage):
         return rows[(since <= entries["time"][rows]) & (entries["time"][rows] < until)]
 
 
-@kernel
+@hot_kernel
 def _decide(ledger: Ledger, successors: Integers, offers: OfferColumns, sheet: Sheet) -> None:
     """Start each row of a zeroed sheet, and settle those for which a label stands."""
     for offer in range(len(sheet)):

@@ -8,10 +8,10 @@ import numpy as np
 
 from stream_topcat.categoriser.fold import Categoriser
 from stream_topcat.categoriser.holds import HOLDS
+from stream_topcat.categoriser.sheet import SHEET
 from stream_topcat.columns import OfferColumns
 from stream_topcat.model.features.text import written_words
 from stream_topcat.model.parameters import MAX_WORDS
-from stream_topcat.model.scoring.shortlists import SCORE_FULLY
 from stream_topcat.records import Answer, Offer, Rule
 
 _LEAST_PROBABILITY = 1e-5
@@ -54,7 +54,7 @@ def explain(categoriser: Categoriser, offer: Offer, category: str | None) -> Exp
 def _parts(categoriser: Categoriser, offer: Offer, category: int) -> Iterator[Part]:
     variants = list(_without_each_part(offer))
     offers, n = OfferColumns.of([offer, *(variant for _, _, variant in variants)]), len(variants) + 1
-    lists = categoriser.routing.shortlists(offers, np.full(n, SCORE_FULLY, np.uint8), np.zeros(n, np.int32))
+    lists = categoriser.model.score(offers, np.zeros(n, SHEET), fully=True)
     whole, *partial = map(
         _log_odds, (lists["probabilities"] * (lists["categories"] == category)).sum(axis=1).tolist()
     )

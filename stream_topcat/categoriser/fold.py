@@ -167,9 +167,10 @@ class Categoriser:
 
     def answer(self, offers: OfferColumns, skipped: Mask | None = None) -> Sheet:
         """The rows in `skipped` are left without an answer."""
+        if skipped is None or not skipped.any():
+            return self._through(self.stages, offers)
         sheet = self._through(self._before, offers)
-        if skipped is not None:
-            sheet["status"][skipped] = EDITOR
+        sheet["status"][skipped] = EDITOR
         return self._through([self.routing, *self._after], offers, sheet)
 
     def before_vetoes(self, offers: OfferColumns) -> Sheet:
@@ -190,22 +191,13 @@ class Categoriser:
         return self._through(self._after, offers, sheet)
 
     def answers(self, sheet: Sheet) -> list[Answer]:
-        return answers(sheet, self.taxonomy.categories, self.deciders(sheet))
+        return answers(sheet, self.taxonomy.categories, self.decider)
 
-    def deciders(self, sheet: Sheet) -> list[str]:
-        """For each offer, the id of the label or rule that decided it, or an empty string."""
-        ids = [""] * len(sheet)
-        if len(rows := np.flatnonzero(sheet["status"] == EDITOR)):
-            for row, label, rule in zip(
-                rows.tolist(), sheet["label"][rows].tolist(), sheet["rule"][rows].tolist(), strict=True
-            ):
-                if label >= 0 or rule >= 0:
-                    ids[row] = (
-                        self.model.book.text(label, LABEL_ID)
-                        if label >= 0
-                        else self.rules.filed[rule].rule.id
-                    )
-        return ids
+    def decider(self, label: int, rule: int) -> str:
+        """The id of the label or rule that decided a row of a sheet."""
+        if label >= 0:
+            return self.model.book.text(label, LABEL_ID)
+        return self.rules.filed[rule].rule.id if rule >= 0 else ""
 
     def _through(self, stages: Iterable[Stage], offers: OfferColumns, sheet: Sheet | None = None) -> Sheet:
         self.refresh()

@@ -91,7 +91,7 @@ def _advice(categoriser: Categoriser, wanted: int) -> tuple[str, int]:
     if (share := trust.bars.trusted.passes(sample).mean()) < _LITTLE:
         why = f"only that share of {len(sample):,} checked answers is sure enough to be {target} right"
         return f"About {share:.0%} of offers are auto, as {why}. More labels will raise it.", wanted
-    return "", wanted * trust.falling_short
+    return "", wanted
 
 
 def rules_in_force(categoriser: Categoriser) -> list[RuleInForce]:

@@ -10,11 +10,12 @@ from stream_topcat.categoriser.stage import Stage
 from stream_topcat.categoriser.trust.bars import young_bar
 from stream_topcat.categoriser.trust.stage import Trust
 from stream_topcat.columns import OfferColumns
-from stream_topcat.jit import kernel, subroutine
+from stream_topcat.jit import hot_kernel, subroutine
 from stream_topcat.model import parameters as p
-from stream_topcat.model.arithmetic import Bytes, Integers, Record, Records, f32, i64
-from stream_topcat.model.scoring.names import NameMatcher
-from stream_topcat.model.scoring.shortlists import SCORE, SHORTLIST, Shortlists
+from stream_topcat.model.arithmetic import Integers, Record, Records, f32, i64
+from stream_topcat.model.features.extraction import Extractor
+from stream_topcat.model.scoring.names import NameIndex, NameMatcher, suggest
+from stream_topcat.model.scoring.shortlists import Shortlists
 from stream_topcat.model.topcat import TopCat
 
 CATEGORY_BAR = np.dtype([("labels", "i4"), ("confidence", "f4")])
@@ -55,26 +56,8 @@ class Routing(Stage):
         self._names.refresh(model.taxonomy, bars["labels"])
 
     def answer(self, offers: OfferColumns, sheet: Sheet) -> None:
-        lists = self.shortlists(
-            offers, (sheet["status"] == OPEN).view(np.uint8) * np.uint8(SCORE), sheet["lapsed"]
-        )
-        if _route(self._limits, lists, sheet) and self._names.wanted:
-            self._suggest_by_name(offers, sheet)
-
-    def shortlists(self, offers: OfferColumns, wanted: Bytes, lapsed: Integers) -> Shortlists:
-        lists = np.empty(len(wanted), SHORTLIST)
-        self._model.score(offers, wanted, lapsed, lists)
-        return lists
-
-    def _suggest_by_name(self, offers: OfferColumns, sheet: Sheet) -> None:
-        """Names only change the suggestions for offers in review, so they never make an answer `auto`."""
-        rows = np.flatnonzero((sheet["status"] == REVIEW) & (sheet["lapsed"] == 0))
-        categories, probabilities = sheet["categories"][rows], sheet["probabilities"][rows]
-        self._names.add(offers.take(rows), categories, probabilities)
-        overtaken = rows[categories[:, 0] != sheet["categories"][rows, 0]]
-        sheet["categories"][rows], sheet["probabilities"][rows] = categories, probabilities
-        sheet["ancestor_depth"][overtaken] = sheet["ancestor_confidence"][overtaken] = 0
-        sheet["hold"][overtaken[sheet["hold"][overtaken] == _NO_CATEGORIES]] = _FEW_EXAMPLES
+        if _route(self._limits, self._model.score(offers, sheet), sheet) and (names := self._names.index):
+            _suggest_by_name(names, self._model.trainer.extractor, offers, sheet)
 
 
 @subroutine
@@ -134,7 +117,7 @@ def _find_sure_ancestor(limits: _Limits, found: Record, row: Record) -> None:
         row.ancestor_depth, row.ancestor_confidence = depth, min(share, f32(1))
 
 
-@kernel
+@hot_kernel
 def _route(limits: _Limits, lists: Shortlists, sheet: Sheet) -> int:
     """A hold that an earlier stage gave stays. Returns how many offers go to review."""
     held = 0
@@ -148,3 +131,16 @@ def _route(limits: _Limits, lists: Shortlists, sheet: Sheet) -> int:
                 _find_sure_ancestor(limits, found, row)
             held += row.hold > 0
     return held
+
+
+@hot_kernel
+def _suggest_by_name(names: NameIndex, extractor: Extractor, offers: OfferColumns, sheet: Sheet) -> None:
+    """Names only change the suggestions for offers in review, so they never make an answer `auto`."""
+    for offer in range(len(sheet)):
+        row = sheet[offer]
+        if row.status == REVIEW and not row.lapsed and not row.probabilities[0] >= row.stays_auto:
+            best = row.categories[0]
+            suggest(names, extractor, offers, offer, row.categories, row.probabilities)
+            if row.categories[0] != best:
+                row.ancestor_depth = row.ancestor_confidence = 0
+                row.hold = _FEW_EXAMPLES if row.hold == _NO_CATEGORIES else row.hold

@@ -10,7 +10,7 @@ import numpy as np
 from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused
 from stream_topcat.jit import kernel, subroutine
-from stream_topcat.model.arithmetic import Bytes, Integers, Mask, Records, Rows, f32, i64
+from stream_topcat.model.arithmetic import Integers, Mask, Records, Rows, f32, i64
 from stream_topcat.model.counts import teaching
 from stream_topcat.model.counts.layout import Counts
 from stream_topcat.model.counts.rows import has_room, look_up, row_of
@@ -22,7 +22,7 @@ from stream_topcat.model.scoring.combiner import softmax
 from stream_topcat.model.scoring.evidence import clear, price_spread, shortlist
 from stream_topcat.model.scoring.formula import COMBINER, Formula
 from stream_topcat.model.scoring.scratch import Scratch
-from stream_topcat.model.scoring.shortlists import SKIP, Shortlists, hidden_for, leader, note_candidates
+from stream_topcat.model.scoring.shortlists import Requests, Shortlists, hidden_for, leader, note_candidates
 from stream_topcat.model.topcat import TopCat
 
 EVIDENCE = {
@@ -146,11 +146,12 @@ def _score(
     links: Records,
     stores: Records,
     offers: OfferColumns,
-    wanted: Bytes,
+    requests: Requests,
     lists: Shortlists,
+    _fully: bool,
 ) -> None:
     for offer in range(len(offers.prices)):
-        if wanted[offer] != SKIP:
+        if not requests[offer].status:
             found = lists[offer]
             words, features = extract(
                 extractor, offers, offer, hidden_for(links, stores, offers, offer, found)

@@ -158,22 +158,33 @@ NAME_GRAMS = (3, 4, 5)
 """Runs of these many characters match across endings and compounds, in any language."""
 NAME_PARENT_WEIGHT = 0.5
 """A parent's name is shared by its children, and says less than their own."""
-NAME_SHARPNESS = 20.0
+NAME_SHARPNESS = 10.0
 """Turns the cosine between a title and a name into log-odds."""
-NAME_LABELS = 3.0
+NAME_LABELS = 20.0
 """With so many labels, a category leans on its name half as much as with none."""
-NAME_ODDS = 0.7
+NAME_ODDS = 0.6
 """Names get this share of "none of these", as the best match is wrong about half of the time."""
-NAME_REPEATS, NAME_SHRINKAGE, NAME_NO_MATCH = 1.0, 20.0, 20.0
-"""The power of a run's count in a name; a title's norm before its runs; the odds that no name fits."""
-NAME_LEAST_DOUBT = 0.15
-"""With less than this on "none of these", names could not change the best category."""
+NAME_SHRINKAGE, NAME_NO_MATCH = 20.0, 20.0
+"""Added to a title's squared norm, so that one shared run is no perfect match; and the odds that no name
+fits.
+"""
+UNSEEN_PER_SINGLETON, MOST_UNSEEN = 1.5, 0.8
+"""The share of offers in categories that labels have not taught, by Good and Turing's estimate from those
+that have one label. It is raised as one label teaches little."""
+UNSEEN_POWER = 1.3
+"""The more is unseen, the less the model's weak candidates mean: they are raised to 1 + this times that
+share.
+"""
+NAME_LEAST_DOUBT = 0.2
+"""With less than this left to them, names could not change the best category."""
 NAMED_SHARE = 0.05
-"""Names are consulted while this share of the categories has under three labels."""
+"""Names are consulted while this share of the categories has no label, or of the offers is unseen."""
 
 # Strangeness
 
-STRANGENESS = (0.0, -0.5, 0.0, 2.0, 0.5, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+STRANGENESS = (
+    0.58, 0.96, -0.13, 1.37, 0.1, 0.33, 0.13, -0.55, 0.07, -2.13, 0.67, -0.26, 0.6, 1.95, -0.44, -0.77, 0.0, 0.0,
+)  # fmt: skip
 """The weights of the signs in `scoring/strangeness.py`, as `benchmarks.strangeness` fits them."""
 
 # Trust
@@ -195,10 +206,10 @@ FLOOR_DOUBT, PROBATION_DOUBT = 6.0, 4.0
 one on probation. Else easy offers would pay for coin flips."""
 LEAST_BAR = 0.5
 """Whatever the target, `auto` is likelier right than wrong."""
-HELD_SHARE, LEAST_STRANGE_SHARE, MOST_STRANGE_SHARE = 0.045, 0.01, 0.1
+HELD_SHARE, LEAST_STRANGE_SHARE, MOST_STRANGE_SHARE = 0.05, 0.01, 0.1
 """The floor and strangeness together hold back the first share of ordinary traffic. Strangeness takes between
 the other two shares of what would be `auto`."""
-LEAST_STRANGENESS, MOST_STRANGENESS = 50.0, 100.0
+LEAST_STRANGENESS, MOST_STRANGENESS = -3.5, 1.5
 """An offer below the first is ordinary however easy the others are, and one above the second never is."""
 PROBATION_ERRORS, PROBATION_HELD_SHARE = 0.6, 0.06
 """Until new stores' own answers are known, their bar allows this share of the errors, and holds back more."""
@@ -216,7 +227,9 @@ EXCUSING_AUDITS = 20
 """So many good answers outside the refuted categories show that those, and not the store, are at fault."""
 LEAST_ERRORS = 4
 """Fewer mistakes than this are bad luck, and raise no bar."""
-SHORT_ERRORS, SHAPE_AUDITS, POOL_AUDITS = 1.3, 100, 400
+NEAR_DOUBT = 4.0
+"""Audits with up to this many times the bar's doubt show whether traffic has become harder than history."""
+SHORT_ERRORS, SHAPE_AUDITS, POOL_AUDITS = 1.3, 300, 400
 """Audits this many standard errors short raise the bar. The sample's shape counts as so many audits, and the
 latest so many are read."""
 STATUS_MARGIN, DOUBT_MARGIN, STRANGENESS_MARGIN = 0.02, 0.15, 0.3

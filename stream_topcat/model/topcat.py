@@ -7,13 +7,13 @@ import numpy as np
 
 from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused
-from stream_topcat.model.arithmetic import Bytes, Integers, Rows
+from stream_topcat.model.arithmetic import Integers, Rows
 from stream_topcat.model.counts.trainer import Trainer
 from stream_topcat.model.features.extraction import Extractor
 from stream_topcat.model.features.text import folding_table
 from stream_topcat.model.labels.book import LabelBook
 from stream_topcat.model.scoring.formula import Formula
-from stream_topcat.model.scoring.shortlists import Shortlists
+from stream_topcat.model.scoring.shortlists import SHORTLIST, Requests, Shortlists
 from stream_topcat.model.splits import families
 from stream_topcat.model.splits.families import Division, Family, Flow
 from stream_topcat.model.splits.moved_words import MoveFinder, apply_moves
@@ -106,38 +106,28 @@ class TopCat:
         pooled = {column for division in self.unannounced for column in division.pooled}
         self.moves = self._move_finder.moves(pooled | self._flow.entries.keys())
 
-    def score(self, offers: OfferColumns, wanted: Bytes, lapsed: Integers, lists: Shortlists) -> None:
-        """Fill the shortlists of the wanted offers.
+    def score(self, offers: OfferColumns, requests: Requests, fully: bool = False) -> Shortlists:
+        """The rows of offers that were not asked for hold nothing of use.
 
-        `lapsed` is above 0 for an offer that was labelled with a category that has been split since. It then
-        names the family, as the ledger does, and the offer stays among the heirs.
+        `fully` leaves none to the quick pass.
         """
-        trainer, ledger = self.trainer, self.book.ledger
-        trainer.formula.score(
-            trainer.counts,
-            trainer.extractor,
-            trainer.scratch,
-            ledger.links,
-            ledger.stores,
-            offers,
-            wanted,
-            lists,
-        )
+        trainer, ledger, lists = self.trainer, self.book.ledger, np.empty(len(requests), SHORTLIST)
+        tables = trainer.counts, trainer.extractor, trainer.scratch, ledger.links, ledger.stores
+        trainer.formula.score(*tables, offers, requests, lists, fully)
         if len(self.moves) and trainer.formula.follows_moves:
-            apply_moves(self.moves, trainer.extractor, offers, wanted, lists)
-        if not (self.unannounced or len(self._nodes)):
-            return
-        lists, lapsed = lists[: len(offers.prices)], lapsed[: len(offers.prices)]
-        lists["categories"][wanted[: len(lists)] == 0] = -1
+            apply_moves(self.moves, trainer.extractor, offers, requests, lists)
+        if self.unannounced or len(self._nodes):
+            self._follow_splits(offers, requests, lists)
+        return lists
+
+    def _follow_splits(self, offers: OfferColumns, requests: Requests, lists: Shortlists) -> None:
+        lists["categories"][requests["status"] > 0] = -1
         self._divide(self.unannounced, offers, lists)
         families.redirect(self._nodes, lists)
-        if len(kept := np.flatnonzero(lapsed > 0)):
+        if len(kept := np.flatnonzero(requests["lapsed"] > 0)):
             lists["categories"][kept], lists["probabilities"][kept] = -1, 0
-            lists["categories"][kept, 0], lists["probabilities"][kept, 0] = (
-                self._family_nodes[lapsed[kept] - 1],
-                1,
-            )
-            lists["strangeness"][kept] = -np.inf
+            lists["categories"][kept, 0] = self._family_nodes[requests["lapsed"][kept] - 1]
+            lists["probabilities"][kept, 0], lists["strangeness"][kept] = 1, -np.inf
         self._divide(self.announced, offers, lists)
 
     @staticmethod

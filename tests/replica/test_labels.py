@@ -106,7 +106,7 @@ def test_the_end_of_a_category_reopens_its_answers_and_decisions(trained, change
 
 
 def test_the_queue_drains_as_the_model_learns_and_then_the_sweep_writes_nothing(stage):
-    items = [offer(number, f"blue kettle x{number}") for number in range(50)]
+    items = [offer(number, f"blue kettle m{9000 + number}") for number in range(50)]
     known = offer(7, "red kettle m0", "archive")
     stage.start()
     stage.publish(*items, known)
@@ -135,7 +135,7 @@ def test_the_auto_switch_withdraws_old_and_new_answers_and_can_be_undone(trained
 
 def test_an_audit_stays_open_through_sweeps_until_it_is_answered(stage):
     stage.start(audit_rate=0.2)
-    stage.publish(*(offer(number, f"blue kettle x{number}") for number in range(200)))
+    stage.publish(*(offer(number, f"blue kettle m{9000 + number}") for number in range(200)))
     sampled = {name for name, prediction in stage.predictions.table().items() if prediction.audit}
     stage.publish(*history())
     audits = stage.review.table()

@@ -19,6 +19,13 @@ def accuracy(model, labelled):
     )
 
 
+def precision(model, labelled):
+    answers = zip(model.guess(offers_of(labelled)), labelled, strict=True)
+    return np.mean(
+        [answer.category == category for answer, (_, category) in answers if answer.status == "auto"]
+    )
+
+
 def edits(labelled, editor="editor-1", time=START, **fields):
     return [Label(offer, category, editor, time=time, **fields) for offer, category in labelled]
 

@@ -3,6 +3,8 @@
 `allowed` is the share of `auto` answers that may be wrong.
 """
 
+import bisect
+import functools
 import math
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ from stream_topcat.categoriser.trust.evidence import Checks
 from stream_topcat.model import parameters as p
 from stream_topcat.model.arithmetic import Floats, Mask
 
-_CUTS_TRIED = 8
+_CUTS_TRIED = 19
 
 
 class Bar(NamedTuple):
@@ -29,6 +31,12 @@ class Bar(NamedTuple):
     def passes(self, checks: Checks) -> Mask:
         least = np.where(checks["knew_store_category"], self.with_category, self.without_category)
         return (checks["confidence"] >= least) & (checks["strangeness"] <= self.strangeness)
+
+    def widened(self, doubt: float) -> Bar:
+        """One that allows so many times the doubt."""
+        return Bar(
+            1 - doubt * (1 - self.without_category), 1 - doubt * (1 - self.with_category), self.strangeness
+        )
 
     def at_least(self, other: Bar) -> Bar:
         bars = (
@@ -76,11 +84,16 @@ def fit(sample: Checks, allowed: float, doubt: float, held: float) -> Bar:
     signs = passing["strangeness"][np.isfinite(passing["strangeness"])]
     shares = np.linspace(p.MOST_STRANGE_SHARE, p.LEAST_STRANGE_SHARE, _CUTS_TRIED)
     cuts = np.quantile(signs, 1 - shares) if len(signs) >= p.LEAST_ANSWERS else np.array([p.MOST_STRANGENESS])
-    for cut in dict.fromkeys(cuts.clip(p.LEAST_STRANGENESS, p.MOST_STRANGENESS).tolist()):
+    cuts = cuts.clip(p.LEAST_STRANGENESS, p.MOST_STRANGENESS).tolist()
+
+    @functools.cache
+    def under(cut: float) -> tuple[Checks, float, bool]:
         ordinary = sample[sample["strangeness"] <= cut]
         least = max(_or(least_confidence(ordinary, allowed), plain), float(floor))
-        if (ordinary["confidence"] >= least).sum() >= wanted:
-            break
+        return ordinary, least, (ordinary["confidence"] >= least).sum() >= wanted
+
+    cut = cuts[bisect.bisect_left(cuts, True, hi=len(cuts) - 1, key=lambda cut: under(cut)[2])]
+    ordinary, least, _ = under(cut)
     return Bar(_without_category(ordinary, allowed, least), least, cut)
 
 
@@ -98,27 +111,35 @@ def _without_category(sample: Checks, allowed: float, least: float) -> float:
     return max(least, _or(least_confidence(bare, allowed), 1 - allowed))
 
 
-def tightened(bar: Bar, shape: Checks, audits: Checks, allowed: float) -> Bar:
-    """Raise a bar under which the audits fall short.
+def tightened(bar: Bar, sample: Checks, audits: Checks, allowed: float) -> Bar:
+    """Raise a bar if audits find more mistakes than the sample leads one to expect.
 
-    They are too few to say where precision recovers, so the sample lends its shape: its errors at each
-    confidence, scaled to the audits' rate, count as SHAPE_AUDITS more audits.
+    Those just under the bar show that sooner than the few above it. All are too few to say where precision
+    recovers, so the sample lends its shape: its errors at each confidence, scaled by the excess, count as
+    SHAPE_AUDITS more audits.
     """
-    audits, shape = audits[bar.passes(audits)], shape[bar.passes(shape)]
-    errors = ~audits["right"]
-    if (
-        not len(shape)
-        or errors.sum() < p.LEAST_ERRORS
-        or spare(allowed, len(audits), errors.sum()) > -p.SHORT_ERRORS
-    ):
+    excess = max(_excess(sample, audits, near) for near in (bar, bar.widened(p.NEAR_DOUBT)))
+    audits, shape = audits[bar.passes(audits)], sample[bar.passes(sample)]
+    if excess == 1 or not len(shape):
         return bar
     answers = np.arange(1, len(shape) + 1)
     rates = ((~shape["right"]).cumsum() + 1) / (answers + 1)
     above = np.searchsorted(-audits["confidence"], -shape["confidence"], side="right")
-    expected = np.append(0, errors.cumsum())[above] + p.SHAPE_AUDITS * rates * errors.mean() / rates[-1]
+    expected = np.append(0, (~audits["right"]).cumsum())[above] + p.SHAPE_AUDITS * rates * excess
     met = (spare(allowed, above + p.SHAPE_AUDITS, expected) >= p.SPARE_ERRORS) & (answers >= p.LEAST_ANSWERS)
+    if met[-1]:
+        return bar
     least = float(shape["confidence"][met][-1]) if met.any() else math.inf
     return bar.at_least(Bar(least, least, math.inf))
+
+
+def _excess(sample: Checks, audits: Checks, bar: Bar) -> float:
+    """Above a bar, the audits' rate of errors over the sample's. It is 1 if that could well be chance."""
+    usual, wrong = (~checks["right"][bar.passes(checks)] for checks in (sample, audits))
+    rate = (usual.sum() + 1) / (len(usual) + 2)
+    if wrong.sum() < p.LEAST_ERRORS or spare(rate, len(wrong), wrong.sum()) > -p.SHORT_ERRORS:
+        return 1
+    return float(wrong.mean() / rate)
 
 
 def audits_to_a_bar(sample: Checks, allowed: float) -> int:

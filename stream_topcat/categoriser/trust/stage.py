@@ -143,14 +143,14 @@ class Trust(Stage):
 
     def _tightened(self, bar: Bar, audits: Checks) -> Bar:
         """Only the latest audits count, and no more than it takes to have POOL_AUDITS above the bar."""
-        latest = audits[bar.passes(audits)][-p.POOL_AUDITS :]
-        return bars.tightened(bar, self.sample, by_confidence(latest), self.allowed)
+        first = np.append(0, np.flatnonzero(bar.passes(audits)))[-p.POOL_AUDITS :][0]
+        return bars.tightened(bar, self.sample, by_confidence(audits[first:]), self.allowed)
 
     def _try_own_bar(self, store: int, audits: Checks, has_history: bool) -> None:
         """A refuted store goes on probation under a bar of its own, if its audits show one that is safe."""
         pooled = self.bars.trusted if has_history else self.bars.probation
         passing = audits[pooled.passes(audits)][-p.POOL_AUDITS :]
         least = bars.least_confidence(by_confidence(passing), self.allowed)
-        bar = self._tightened(pooled, passing).at_least(Bar(least, least, math.inf))
+        bar = self._tightened(pooled, audits).at_least(Bar(least, least, math.inf))
         if math.isfinite(bar.lowest):
             self.store_bars[store] = bar[:2], bar.strangeness, False, False

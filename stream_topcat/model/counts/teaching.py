@@ -172,11 +172,13 @@ def _answer(
             said, best, none = leader(scratch, n)
     clear(scratch)
     note_rival(scratch, n, label)
-    novelty, _, typicality, _, _ = familiarity(counts, words, everything, i64(label.column))
+    novelty, _, typicality = familiarity(counts, words, everything, i64(label.column))[:3]
     label.novelty, label.typicality = 255 * novelty, 255 * typicality
     label.said, label.confidence, label.right = said, best, said == label.column
     label.knew_store_category = knows_store_category(everything[:main])
-    label.strangeness = strangeness(counts, words, everything[:main], said, best, none) if said >= 0 else 0
+    label.strangeness = (
+        strangeness(counts, words, everything[:main], price, said, best, none) if said >= 0 else 0
+    )
 
 
 @subroutine

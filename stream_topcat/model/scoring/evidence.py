@@ -144,6 +144,15 @@ def price_spread(column: Record, price: float, least_variance: float) -> tuple[f
 
 
 @subroutine
+def price_fit(column: Record, log_price: float, unit: float) -> tuple[float, float]:
+    """1 if the column has prices, and then the log-likelihood of this one, scaled to the order of 1."""
+    if column.priced_mass <= TRACE:
+        return 0.0, 0.0
+    distance, variance = price_spread(column, log_price, 0.05 + 2 * unit / (column.priced_mass + unit))
+    return 1.0, -(min(distance, 16.0) + 0.7 * rough_log2(variance)) / 6
+
+
+@subroutine
 def mark_of(key: Key) -> int:
     """A short hash, for finding the features of a category's name among an offer's."""
     return key >> u64(32) & u64(MARKS - 1)
@@ -218,11 +227,7 @@ def describe(counts: Counts, scratch: Scratch, words: int, features: Features, p
         scratch.priors[place] = p.POPULARITY_WEIGHT * rough_log2(min(max(popularity, 1), p.MOST_POPULARITY))
         inputs[KNOWN_WORDS], inputs[KNOWN_FEATURES] = known_words, known_features
         inputs[LENGTH] = rough_log2(words + 1) / 4
-        if price and column.priced_mass > TRACE:
-            distance, variance = price_spread(
-                column, log_price, 0.05 + 2 * unit / (column.priced_mass + unit)
-            )
-            inputs[PRICED], inputs[PRICE_FIT] = 1, -(min(distance, 16.0) + 0.7 * rough_log2(variance)) / 6
+        inputs[PRICED], inputs[PRICE_FIT] = price_fit(column, log_price, unit) if price else (0.0, 0.0)
         _name_inputs(column, scratch.marks, inputs)
     for feature in features:
         scratch.marks[mark_of(feature.key)] = 0

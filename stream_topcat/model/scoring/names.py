@@ -3,7 +3,7 @@
     match(c) = cosine of the TF-IDF character n-grams of the title and of the last two names of c's path
     share(c) ∝ exp(NAME_SHARPNESS × match(c)) × NAME_LABELS / (NAME_LABELS + c's labels)
 
-The probability that the model leaves to "none of these" is divided by those shares.
+Those shares divide what the model leaves to "none of these", and what it cannot know that it has never seen.
 """
 
 import math
@@ -40,12 +40,15 @@ _SHORTEST, _LONGEST = p.NAME_GRAMS[0], p.NAME_GRAMS[-1]
 _MOST_GRAMS = _LONGEST * (p.MAX_CHARS + 8)
 
 
-class _Index(NamedTuple):
+class NameIndex(NamedTuple):
     grams: Records
     """A hash table of spans in `postings`."""
     postings: Records
     reliance: Floats
     """On its name, for each category; 0 unless it is live."""
+    total_reliance: float
+    unseen: float
+    """The share of offers in categories that labels have not taught."""
     matches: Floats
     """Room for one offer, left zeroed."""
     touched: Integers
@@ -55,31 +58,29 @@ class _Index(NamedTuple):
 class NameMatcher:
     def __init__(self, extractor: Extractor) -> None:
         self._extractor = extractor
-        self.wanted = False
-        """Whether enough categories lack labels for names to be worth their time."""
+        self.index: NameIndex | None = None
+        """None unless so many categories lack labels that names are worth their time."""
         self._live: list[Category] = []
         self._numbers: Integers = np.zeros(0, np.int64)
-        self._index: _Index | None = None
+        self._index: NameIndex | None = None
         self._revision = -1
 
     def refresh(self, taxonomy: Taxonomy, labels: Integers) -> None:
         if self._revision != taxonomy.revision:
             self._live, self._revision, self._index = list(taxonomy), taxonomy.revision, None
             self._numbers = np.array([category.number for category in self._live], np.int64)
-        self._reliance = np.zeros(len(labels), np.float32)
-        self._reliance[self._numbers] = p.NAME_LABELS / (p.NAME_LABELS + labels[self._numbers])
-        self._total = float(self._reliance.sum())
-        self.wanted = bool(
-            (labels[self._numbers] < p.LEAST_EXAMPLES).sum() > p.NAMED_SHARE * len(self._numbers)
-        )
+        reliance, labels = np.zeros(len(labels), np.float32), labels[self._numbers]
+        reliance[self._numbers] = p.NAME_LABELS / (p.NAME_LABELS + labels)
+        unseen = min(p.UNSEEN_PER_SINGLETON * ((labels == 1).sum() + 1) / (labels.sum() + 1), p.MOST_UNSEEN)
+        self.index = None
+        if len(labels) and max(unseen, (labels == 0).mean()) > p.NAMED_SHARE:
+            self._index = self._index or self._build(reliance)
+            self.index = self._index._replace(
+                reliance=reliance, total_reliance=float(reliance.sum()), unseen=float(unseen)
+            )
 
-    def add(self, offers: OfferColumns, categories: Integers, probabilities: Floats) -> None:
-        """Change each offer's best categories, which are padded with -1, and their probabilities."""
-        self._index = (self._index or self._build())._replace(reliance=self._reliance)
-        _add(self._index, self._total, self._extractor, offers, categories, probabilities)
-
-    def _build(self) -> _Index:
-        paths, size = [category.path for category in self._live], len(self._reliance)
+    def _build(self, reliance: Floats) -> NameIndex:
+        paths, size = [category.path for category in self._live], len(reliance)
         names = OfferColumns.of([Offer(leaf_name(path)) for path in (*paths, *map(parent_path, paths))])
         most = _LONGEST * (3 * len(names.data) + 2 * len(names.prices)) + _MOST_GRAMS
         keys, owners = np.empty(most, np.uint64), np.empty(most, np.int64)
@@ -89,10 +90,7 @@ class NameMatcher:
         grams, categories = np.divmod(pairs, size)
         sizes = np.bincount(grams, minlength=len(distinct))
         idf = 1 + np.log((1 + len(paths)) / (1 + sizes))
-        weights = (
-            np.bincount(places, np.where(owners[:n] < len(paths), 1, p.NAME_PARENT_WEIGHT)) ** p.NAME_REPEATS
-            * idf[grams]
-        )
+        weights = np.bincount(places, np.where(owners[:n] < len(paths), 1, p.NAME_PARENT_WEIGHT)) * idf[grams]
         postings, table = np.zeros(len(pairs), _POSTING), np.zeros(len(distinct), _GRAM)
         postings["category"] = categories
         postings["weight"] = weights / np.sqrt(np.bincount(categories, weights**2))[categories]
@@ -103,7 +101,7 @@ class NameMatcher:
             idf,
         )
         room = np.zeros(size, np.float32), np.zeros(size + 1, np.int32), np.zeros(_MOST_GRAMS, np.uint64)
-        return _Index(hash_table(table, len(table)), postings, self._reliance, *room)
+        return NameIndex(hash_table(table, len(table)), postings, reliance, 0.0, 0.0, *room)
 
 
 @subroutine
@@ -135,7 +133,7 @@ def _list_grams(extractor: Extractor, names: OfferColumns, keys: Keys, owners: I
 
 
 @subroutine
-def _match(index: _Index, grams: int) -> tuple[int, float]:
+def _match(index: NameIndex, grams: int) -> tuple[int, float]:
     """Sum each category's match. Returns how many have any, and the scale that makes cosines of the sums."""
     n, squares = 0, f32(p.NAME_SHRINKAGE)
     for key in index.keys[:grams]:
@@ -162,33 +160,28 @@ def _raise(categories: Integers, probabilities: Floats, category: int, chance: f
         categories[at], probabilities[at] = category, chance
 
 
-@kernel
-def _add(
-    index: _Index,
-    reliance: float,
+@subroutine
+def suggest(
+    index: NameIndex,
     extractor: Extractor,
     offers: OfferColumns,
+    offer: int,
     categories: Integers,
     probabilities: Floats,
 ) -> None:
-    for offer in range(len(categories)):
-        none = f32(1)
-        for chance in probabilities[offer]:
-            none -= chance
-        if none < p.NAME_LEAST_DOUBT:
-            continue
-        n, scale = _match(index, _grams(extractor, offers, offer, index.keys))
-        total = reliance + p.NAME_NO_MATCH
-        for category in index.touched[:n]:
-            index.matches[category] = index.reliance[category] * math.exp(
-                p.NAME_SHARPNESS * scale * index.matches[category]
-            )
-            total += index.matches[category] - index.reliance[category]
-        for category in index.touched[:n]:
-            _raise(
-                categories[offer],
-                probabilities[offer],
-                i64(category),
-                f32(p.NAME_ODDS * none * index.matches[category] / total),
-            )
-            index.matches[category] = 0
+    """Change an offer's best categories, which are sorted and padded with -1, and their probabilities."""
+    none, seen = f32(1), f32(1 - index.unseen)
+    for chance in probabilities:
+        none -= chance
+    if (left := index.unseen + p.NAME_ODDS * none * seen) < p.NAME_LEAST_DOUBT:
+        return
+    for place, chance in enumerate(probabilities):
+        probabilities[place] = seen * chance ** f32(1 + p.UNSEEN_POWER * index.unseen)
+    n, scale = _match(index, _grams(extractor, offers, offer, index.keys))
+    total = index.total_reliance + p.NAME_NO_MATCH
+    for category in index.touched[:n]:
+        odds = index.reliance[category] * math.exp(f32(p.NAME_SHARPNESS * scale * index.matches[category]))
+        index.matches[category], total = odds, total + odds - index.reliance[category]
+    for category in index.touched[:n]:
+        chance, index.matches[category] = f32(left / total * index.matches[category]), 0
+        _raise(categories, probabilities, i64(category), chance)

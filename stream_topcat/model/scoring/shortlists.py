@@ -6,8 +6,8 @@ A quick pass reads the few features that say most. Only if it is not sure does a
 import numpy as np
 
 from stream_topcat.columns import OfferColumns
-from stream_topcat.jit import kernel, subroutine
-from stream_topcat.model.arithmetic import Bytes, Record, Records, f32, i64
+from stream_topcat.jit import hot_kernel, subroutine
+from stream_topcat.model.arithmetic import Record, Records, f32, i64
 from stream_topcat.model.counts.layout import Counts
 from stream_topcat.model.features.extraction import Extractor, Features, extract_main, extract_rest, price_of
 from stream_topcat.model.features.tables import STORE_CATEGORY
@@ -35,8 +35,9 @@ SHORTLIST = np.dtype(
 type Shortlists = Records
 
 QUICK, FULL = range(2)
-SKIP, SCORE, SCORE_FULLY = range(3)
-"""What to do with an offer."""
+type Requests = Records
+"""One for each offer. Its `status` is 0 if the offer is to be scored. Its `lapsed` is as the ledger has it,
+if the offer was labelled with a category that has been split since; it then stays among the heirs."""
 
 
 @subroutine
@@ -91,7 +92,7 @@ def note_candidates(scratch: Scratch, n: int, words: Words, features: Features, 
     found.known_words = known / max(spelled, 1)
 
 
-@kernel
+@hot_kernel
 def score(
     counts: Counts,
     extractor: Extractor,
@@ -99,11 +100,12 @@ def score(
     links: Records,
     stores: Records,
     offers: OfferColumns,
-    wanted: Bytes,
+    requests: Requests,
     lists: Shortlists,
+    fully: bool,
 ) -> None:
     for offer in range(len(offers.prices)):
-        if wanted[offer] == SKIP:
+        if requests[offer].status:
             continue
         found = lists[offer]
         hidden = hidden_for(links, stores, offers, offer, found)
@@ -116,7 +118,7 @@ def score(
         add_evidence(counts, scratch, features)
         n = judge(counts, scratch, length, features, price, i64(QUICK))
         column, best, none = leader(scratch, n)
-        if best < counts.totals[0].quick_confidence or wanted[offer] == SCORE_FULLY:
+        if best < counts.totals[0].quick_confidence or fully:
             everything = extractor.features[: extract_rest(extractor, symbols, length, main)]
             add_evidence(counts, scratch, everything[main:])
             n = judge(counts, scratch, length, everything, price, i64(FULL))
@@ -124,4 +126,6 @@ def score(
         clear(scratch)
         note_candidates(scratch, n, words, features, found)
         found.knew_store_category = knows_store_category(features)
-        found.strangeness = strangeness(counts, words, features, column, best, none) if column >= 0 else 0
+        found.strangeness = (
+            strangeness(counts, words, features, price, column, best, none) if column >= 0 else 0
+        )

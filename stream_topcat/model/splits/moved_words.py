@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 
 from stream_topcat.columns import TITLE, OfferColumns
-from stream_topcat.jit import kernel, subroutine
+from stream_topcat.jit import hot_kernel, subroutine
 from stream_topcat.model import parameters as p
-from stream_topcat.model.arithmetic import Bytes, Record, Records, Rows, i64, mix
+from stream_topcat.model.arithmetic import Record, Records, Rows, i64, mix
 from stream_topcat.model.counts.trainer import Trainer
 from stream_topcat.model.features.characters import text_of
 from stream_topcat.model.features.extraction import Extractor
 from stream_topcat.model.features.tables import WORD
 from stream_topcat.model.features.words import cut, fold_start
 from stream_topcat.model.labels.sources import IMPORT
-from stream_topcat.model.scoring.shortlists import SKIP, Shortlists
+from stream_topcat.model.scoring.shortlists import Requests, Shortlists
 from stream_topcat.model.splits.likeness import drawn_from, words_of
 
 MOVE = np.dtype(
@@ -132,13 +132,13 @@ def _move(move: Record, found: Record) -> None:
     found.probabilities[origin] -= moved
 
 
-@kernel
+@hot_kernel
 def apply_moves(
-    moves: Moves, extractor: Extractor, offers: OfferColumns, wanted: Bytes, lists: Shortlists
+    moves: Moves, extractor: Extractor, offers: OfferColumns, requests: Requests, lists: Shortlists
 ) -> None:
     for offer in range(len(offers.prices)):
         words = -1
-        for move in moves[: 0 if wanted[offer] == SKIP else len(moves)]:
+        for move in moves[: 0 if requests[offer].status else len(moves)]:
             concerned = False
             for place in range(p.CANDIDATES):
                 concerned |= lists[offer].categories[place] == move.origin

@@ -111,7 +111,15 @@ class Classifier:
     def _deciders(self, sheet: Sheet) -> tuple[Texts, NDArray[np.int64], Hashes]:
         """The ids of labels and rules, after an empty one; each offer's place among them; their hashes."""
         decided, places = sheet["status"] == rows.EDITOR, np.zeros(len(sheet), np.int64)
-        ids = ["", *self._categoriser.deciders(sheet[decided])]
+        ids = [
+            "",
+            *map(
+                self._categoriser.decider,
+                sheet["label"][decided].tolist(),
+                sheet["rule"][decided].tolist(),
+                strict=True,
+            ),
+        ]
         places[decided] = np.arange(1, len(ids))
         return Texts.of(ids), places, digests(map(str.encode, ids))[places]
 

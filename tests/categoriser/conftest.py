@@ -15,6 +15,11 @@ def unseen():
 
 
 @pytest.fixture(scope="session")
+def more_history():
+    return list(SyntheticOffers().labelled(30_000, start=10_000))
+
+
+@pytest.fixture(scope="session")
 def saved(history, tmp_path_factory):
     model, path = Model(), tmp_path_factory.mktemp("model") / "model"
     model.learn(*zip(*history, strict=True))

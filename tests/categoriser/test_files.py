@@ -1,14 +1,17 @@
+import copy
 import json
 import os
+import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from stream_topcat import Model, Offer, TopcatError
+from stream_topcat import Model, Offer, Rule, TopcatError
 from stream_topcat.categoriser import storage
-from tests.support.models import offers_of
+from tests.support.models import accuracy, edits, offers_of
 
 
 def test_a_model_serves_the_same_answers_under_another_hash_seed(model, saved, unseen):
@@ -60,3 +63,41 @@ def test_a_failed_save_keeps_the_old_file_and_leaves_no_part(tmp_path, monkeypat
         Model().save(tmp_path / "model", note={"offset": 8})
     assert Model.load(tmp_path / "model").note == {"offset": 7}
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_only_its_owner_can_read_a_model_file(saved):
+    assert saved.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_file_whose_arrays_are_from_other_code_is_learned_again(model, unseen, tmp_path, monkeypatch):
+    paths = sorted({category for _, category in unseen})
+    model.apply(edits(unseen[:60]) + edits(unseen[60:70], editor="editor-2"))
+    model.retract_editor("editor-2")
+    model.merge(paths[0], paths[1])
+    model.split(paths[2], [paths[2], "Heir"])
+    model.retire(paths[3])
+    model.add_rule(Rule(words="zorb", category="Heir"))
+    model.save(tmp_path / "model")
+    monkeypatch.setattr(storage.cache, "_code", lambda: "other")
+    loaded, offers = Model.load(tmp_path / "model"), [*offers_of(unseen), Offer("zorb")]
+    assert loaded.taxonomy.dump() == model.taxonomy.dump()
+    assert loaded.label_counts() == model.label_counts()
+    assert [a.label_id for a in loaded.predict(offers)] == [a.label_id for a in model.predict(offers)]
+    assert accuracy(loaded, unseen[70:]) == pytest.approx(accuracy(model, unseen[70:]), abs=0.01)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+def test_a_copy_answers_alike_and_learns_apart(model, unseen, duplicate):
+    other, offers = duplicate(model), offers_of(unseen)
+    assert other.predict(offers) == model.predict(offers)
+    other.apply(edits(unseen[:1]))
+    assert (other.predict(offers[:1])[0].status, model.predict(offers[:1])[0].label_id) == ("editor", "")
+
+
+def test_threads_can_share_a_model_that_is_learning(model, unseen):
+    offers = offers_of(unseen[200:])
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(model.predict, [offers] * 12)) == [model.predict(offers)] * 12
+        jobs = [pool.submit(model.apply, edits([row])) for row in unseen[:100]]
+        assert {len(answers) for answers in pool.map(model.predict, [offers] * 6)} == {len(offers)}
+    assert all(job.result()[0].applied for job in jobs)
