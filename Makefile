@@ -5,6 +5,7 @@
 VENV ?= .venv
 BIN = $(VENV)/bin
 ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+KERNEL_TESTS = tests/categoriser tests/replica/test_kernels.py
 
 # uv installs no bytecode. Without it, every process would spend two seconds compiling Numba's source.
 unexport PYTHONDONTWRITEBYTECODE
@@ -13,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 WANTED = --constraint constraints.txt --editable '.[$(EXTRAS)]'
 INSTALL = $(BIN)/uv pip install --python $(BIN)/python --quiet $(WANTED) || $(BIN)/python -m pip install $(WANTED)
 
-.PHONY: demo test interop lint docs benchmarks set-up kafka kernels browser clean
+.PHONY: demo test test-kernels interop lint docs benchmarks set-up kafka kernels browser clean
 
 demo: $(VENV)/.local
 	@$(BIN)/stream-topcat demo $(ARGS)
@@ -21,6 +22,10 @@ demo: $(VENV)/.local
 test:
 	@$(MAKE) --no-print-directory --jobs set-up
 	$(ONE_THREAD) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# Kernels check no bounds, and those on a single offer's path no types. This runs their tests with both checks.
+test-kernels: $(VENV)/.dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=1 $(ONE_THREAD) $(BIN)/pytest $(KERNEL_TESTS) $(ARGS)
 
 interop: kafka
 	$(ONE_THREAD) $(BIN)/pytest tests/interop $(ARGS)

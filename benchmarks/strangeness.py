@@ -4,7 +4,16 @@ import click
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.sets import SMALL, foreign_feed, hidden_categories, other_trades, sample, train_and_test, trained, with_sets
+from benchmarks.sets import (
+    SMALL,
+    foreign_feed,
+    hidden_categories,
+    other_trades,
+    sample,
+    train_and_test,
+    trained,
+    with_sets,
+)
 from stream_topcat.categoriser.sheet import SHEET
 from stream_topcat.columns import OfferColumns
 from stream_topcat.model.scoring.strangeness import SIGNS
@@ -32,7 +41,10 @@ def examples(data, name, draw):
     train, held = train_and_test(data, name, validation=True)
     hidden, held = hidden_categories(train, draw), sample(held, MOST_OFFERS, draw)
     model = trained(train.take(i for i, category in enumerate(train.categories) if category not in hidden))
-    feeds = (foreign_feed(train, train_and_test(data, other, validation=True)[1], draw) for other in other_trades(name))
+    feeds = (
+        foreign_feed(train, train_and_test(data, other, validation=True)[1], draw)
+        for other in other_trades(name)
+    )
     foreign = [offer for feed in feeds for offer in feed.offers[:FOREIGN_OFFERS]]
     signs, confidences = signs_of(model, held.offers + foreign)
     sure = confidences >= min(model.threshold, 0.9)
@@ -71,7 +83,9 @@ def main(data, names):
         groups.append(tuple(map(np.concatenate, zip(*drawn, strict=True))))
     weights = fit(groups)
     for place, name in enumerate(names):
-        own, without = (caught(w, *groups[place]) for w in (weights, fit(groups[:place] + groups[place + 1 :])))
+        own, without = (
+            caught(w, *groups[place]) for w in (weights, fit(groups[:place] + groups[place + 1 :]))
+        )
         print(f"{name:16} caught {own:.2f}; fitted without it {without:.2f}")
     print("STRANGENESS =", tuple(weights.round(2).tolist()))
 

@@ -10,7 +10,18 @@ import click
 import numpy as np
 
 from benchmarks.editor import work
-from benchmarks.sets import ALL, SMALL, foreign_feed, hidden_categories, other_trades, sample, with_offers, train_and_test, trained, with_sets
+from benchmarks.sets import (
+    ALL,
+    SMALL,
+    foreign_feed,
+    hidden_categories,
+    other_trades,
+    sample,
+    train_and_test,
+    trained,
+    with_offers,
+    with_sets,
+)
 from stream_topcat import Label, Model
 from stream_topcat.evaluation import metrics
 from stream_topcat.evaluation.drift import DriftKind, invent
@@ -70,9 +81,17 @@ def ordinary(s, draw):
 @situation(*SMALL)
 def foreign(s, draw):
     """The share `auto` of other sets' titles, under the name of the largest known store."""
-    shares = {name: judged(s.model, foreign_feed(s.train, s.other(name)[1], draw))[1].mean() for name in SMALL if name != s.name}
+    shares = {
+        name: judged(s.model, foreign_feed(s.train, s.other(name)[1], draw))[1].mean()
+        for name in SMALL
+        if name != s.name
+    }
     strangers = [shares[name] for name in other_trades(s.name)] or [np.nan]
-    return {"other trades": np.mean(strangers), "worst": max(strangers), "any other set": np.mean(list(shares.values()))}
+    return {
+        "other trades": np.mean(strangers),
+        "worst": max(strangers),
+        "any other set": np.mean(list(shares.values())),
+    }
 
 
 @situation(*SMALL)

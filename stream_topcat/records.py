@@ -291,11 +291,10 @@ class Rule:
 
 def rule_id(rule: Rule) -> str:
     """The rule's own id, else a hash of all its fields."""
-    parts = ("" if value is None else str(value) for value in astuple(rule))
-    return (
-        rule.id
-        or "rule-" + hashlib.blake2b("\x1f".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
-    )
+    prices = [None if price is None else float(price) for price in (rule.min_price, rule.max_price)]
+    fields = astuple(replace(rule, min_price=prices[0], max_price=prices[1]))
+    text = "\x1f".join("" if value is None else str(value) for value in fields)
+    return rule.id or "rule-" + hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 class NotThisCategory(NamedTuple):

@@ -82,8 +82,11 @@ SKEW_LOG_ODDS = 20.0
 CATEGORY_EXCESS = 2.0
 """In such imports a category counts up to this many times its fair number of labels."""
 
-# Other stores' categories
+# Stores
 
+EARLY_STORES, EARLY_STORE_LABELS = 10, 20
+"""The first stores are evidence only with so many labels: the combiner has yet to learn how little a few say.
+"""
 LEAST_AGREEMENTS, AGREEING_SHARE = 3, 0.3
 """Two labels with one store category agree about half the time if stores share a taxonomy, and else hardly
 ever.
@@ -183,7 +186,8 @@ NAMED_SHARE = 0.05
 # Strangeness
 
 STRANGENESS = (
-    0.58, 0.96, -0.13, 1.37, 0.1, 0.33, 0.13, -0.55, 0.07, -2.13, 0.67, -0.26, 0.6, 1.95, -0.44, -0.77, 0.0, 0.0,
+    0.54, 0.71, -2.02, 0.56, 1.29, 0.65, -0.37, 0.09, 0.02,
+    -1.62, 0.0, -0.86, 0.76, 1.44, 0.12, -0.7, 0.77, -1.39,
 )  # fmt: skip
 """The weights of the signs in `scoring/strangeness.py`, as `benchmarks.strangeness` fits them."""
 
@@ -206,9 +210,11 @@ FLOOR_DOUBT, PROBATION_DOUBT = 6.0, 4.0
 one on probation. Else easy offers would pay for coin flips."""
 LEAST_BAR = 0.5
 """Whatever the target, `auto` is likelier right than wrong."""
-HELD_SHARE, LEAST_STRANGE_SHARE, MOST_STRANGE_SHARE = 0.05, 0.01, 0.1
+HELD_SHARE, LEAST_STRANGE_SHARE, MOST_STRANGE_SHARE = 0.048, 0.01, 0.1
 """The floor and strangeness together hold back the first share of ordinary traffic. Strangeness takes between
 the other two shares of what would be `auto`."""
+EASY_HELD_SHARE = 0.012
+"""So much more is held where the target needs no bar. There the noise of a bar takes no share of its own."""
 LEAST_STRANGENESS, MOST_STRANGENESS = -3.5, 1.5
 """An offer below the first is ordinary however easy the others are, and one above the second never is."""
 PROBATION_ERRORS, PROBATION_HELD_SHARE = 0.6, 0.06
@@ -229,7 +235,7 @@ LEAST_ERRORS = 4
 """Fewer mistakes than this are bad luck, and raise no bar."""
 NEAR_DOUBT = 4.0
 """Audits with up to this many times the bar's doubt show whether traffic has become harder than history."""
-SHORT_ERRORS, SHAPE_AUDITS, POOL_AUDITS = 1.3, 300, 400
+SHORT_ERRORS, SHAPE_AUDITS, POOL_AUDITS = 1.0, 300, 400
 """Audits this many standard errors short raise the bar. The sample's shape counts as so many audits, and the
 latest so many are read."""
 STATUS_MARGIN, DOUBT_MARGIN, STRANGENESS_MARGIN = 0.02, 0.15, 0.3

@@ -55,10 +55,10 @@ def test_labels_may_name_the_category_that_their_action_adds(model):
 
 def test_a_bulk_fix_decides_its_offers_and_teaches_nothing(model, unseen):
     category, offers = unseen[0][1], offers_of(unseen)
-    before = cells(model), model.predict(offers[500:]), model.standings().overall
+    before = cells(model), model.guess(offers[500:]), model.standings().overall
     model.apply([Action("a", labels=tuple(Label(offer, category) for offer in offers[:500]), bulk=True)])
     assert {answer[:4] for answer in model.predict(offers[:500])} == {(category, category, 1, "editor")}
-    assert (cells(model), model.predict(offers[500:]), model.standings().overall) == before
+    assert (cells(model), model.guess(offers[500:]), model.standings().overall) == before
 
 
 def test_not_this_category_takes_one_suggestion_from_one_offer(model, unseen):

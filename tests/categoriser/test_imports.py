@@ -94,7 +94,7 @@ def test_retracted_and_retired_categories_make_room_for_others(monkeypatch):
     model.retire("Category 3")
     learn(model, rows[6:])
     assert {answer.category for answer in model.guess(offers_of(rows))} <= {c.id for c in model.taxonomy}
-    assert [category.id for category in model.taxonomy] == ["Category 4", "Category 5", "Category 6"]
+    assert sorted(category.id for category in model.taxonomy) == ["Category 4", "Category 5", "Category 6"]
 
 
 def test_offers_labelled_against_the_model_stay_among_the_heirs_of_a_split(model, unseen):

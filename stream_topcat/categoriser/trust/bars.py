@@ -76,7 +76,7 @@ def fit(sample: Checks, allowed: float, doubt: float, held: float) -> Bar:
     if math.isinf(plain := least_confidence(sample, allowed)):
         return Bar()
     passing = sample[sample["confidence"] >= plain]
-    wanted = len(passing) - held * len(sample)
+    wanted = len(passing) - (held + p.EASY_HELD_SHARE * (plain == p.LEAST_BAR)) * len(sample)
     floor = min(
         1 - doubt * allowed,
         passing["confidence"][max(int(wanted + p.LEAST_STRANGE_SHARE * len(sample)), 1) - 1],
@@ -90,7 +90,7 @@ def fit(sample: Checks, allowed: float, doubt: float, held: float) -> Bar:
     def under(cut: float) -> tuple[Checks, float, bool]:
         ordinary = sample[sample["strangeness"] <= cut]
         least = max(_or(least_confidence(ordinary, allowed), plain), float(floor))
-        return ordinary, least, (ordinary["confidence"] >= least).sum() >= wanted
+        return ordinary, least, int((ordinary["confidence"] >= least).sum()) >= wanted
 
     cut = cuts[bisect.bisect_left(cuts, True, hi=len(cuts) - 1, key=lambda cut: under(cut)[2])]
     ordinary, least, _ = under(cut)

@@ -34,13 +34,13 @@ def untaught(labels: Labels, stop: int, fair_rows: int) -> Rows:
 def _fair_shares(columns: Rows, fair: np.ndarray) -> Floats:
     """For each import, the share of its category's imports that a fair sample of traffic might hold.
 
-    A category of the fair start may grow as the others there did. Any other may be as large as its largest
-    rival.
+    If the fair start had most of the categories, each of those may grow as the others did. Any other may be
+    as large as its largest rival.
     """
     now = np.bincount(columns, minlength=2)
     before = np.bincount(columns[fair], minlength=len(now))
     caps = np.full(len(now), np.sort(now)[-2] + p.LEAST_STRETCH, float)
-    if fair.sum() >= p.FEW_IMPORTS and np.count_nonzero(before) > 2:
+    if fair.sum() >= p.FEW_IMPORTS and np.count_nonzero(before) > max(2, np.count_nonzero(now) / 2):
         growth = np.median(now[before > 0] / before[before > 0])
         caps[before > 0] = (growth * (before + p.LEAST_EXAMPLES))[before > 0]
     return np.minimum(p.CATEGORY_EXCESS * caps / now.clip(1), 1)[columns]

@@ -152,7 +152,9 @@ def _answer(
     -1.
     """
     label, texts, totals = ledger.labels[row], ledger.texts, counts.totals[0]
-    hidden = _dropped_tables(totals.turns) | hidden_tables(i64(label.store_labels), label.store_agreed)
+    hidden = _dropped_tables(totals.turns) | hidden_tables(
+        i64(label.store), i64(label.store_labels), label.store_agreed
+    )
     symbols, length, main = extract_main(extractor, texts, row, hidden)
     everything = extractor.features[: extract_rest(extractor, symbols, length, main)]
     words, price, said, best, none = (

@@ -49,9 +49,12 @@ def agrees_with_others(store: Record) -> bool:
 
 
 @subroutine
-def hidden_tables(store_labels: int, agrees: bool) -> int:
-    """The mask of what says nothing about an offer of such a store."""
-    return i64(store_labels == 0) << t.STORE | i64(not agrees) << t.OTHER_STORES_CATEGORY
+def hidden_tables(store: int, store_labels: int, agrees: bool) -> int:
+    """The mask of what says nothing about an offer of the store with this number."""
+    return (
+        i64(store_labels < (p.EARLY_STORE_LABELS if store < p.EARLY_STORES else 1)) << t.STORE
+        | i64(not agrees) << t.OTHER_STORES_CATEGORY
+    )
 
 
 @subroutine

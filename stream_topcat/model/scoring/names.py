@@ -171,12 +171,13 @@ def suggest(
 ) -> None:
     """Change an offer's best categories, which are sorted and padded with -1, and their probabilities."""
     none, seen = f32(1), f32(1 - index.unseen)
-    for chance in probabilities:
-        none -= chance
-    if (left := index.unseen + p.NAME_ODDS * none * seen) < p.NAME_LEAST_DOUBT:
+    for given in probabilities:
+        none -= given
+    left = index.unseen + p.NAME_ODDS * none * seen
+    if left < p.NAME_LEAST_DOUBT:
         return
-    for place, chance in enumerate(probabilities):
-        probabilities[place] = seen * chance ** f32(1 + p.UNSEEN_POWER * index.unseen)
+    for place in range(len(probabilities)):
+        probabilities[place] = seen * probabilities[place] ** f32(1 + p.UNSEEN_POWER * index.unseen)
     n, scale = _match(index, _grams(extractor, offers, offer, index.keys))
     total = index.total_reliance + p.NAME_NO_MATCH
     for category in index.touched[:n]:

@@ -76,8 +76,10 @@ def hidden_for(links: Records, stores: Records, offers: OfferColumns, offer: int
     """Note the offer's store, and return the mask of the tables that say nothing about its offers."""
     found.store = linked(links, store_key(offers, offer))
     if found.store < 0:
-        return hidden_tables(i64(0), False)
-    return hidden_tables(i64(stores[found.store].labels), agrees_with_others(stores[found.store]))
+        return hidden_tables(i64(0), i64(0), False)
+    return hidden_tables(
+        i64(found.store), i64(stores[found.store].labels), agrees_with_others(stores[found.store])
+    )
 
 
 @subroutine
