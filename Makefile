@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # uv is many times faster, but only pip reads pip.conf, which may name the one index that can be reached.
 WANTED = --constraint constraints.txt --editable '.[$(EXTRAS)]'
-INSTALL = $(BIN)/uv pip install --python $(BIN)/python --quiet $(WANTED) || $(BIN)/python -m pip install $(WANTED)
+INSTALL = $(BIN)/uv pip install --python $(BIN)/python --quiet --compile-bytecode $(WANTED) || $(BIN)/python -m pip install $(WANTED)
 
 .PHONY: demo test test-kernels interop lint docs benchmarks set-up kafka kernels browser clean
 
@@ -49,6 +49,7 @@ kafka: $(VENV)/.dev
 
 # Otherwise each test worker, and each replica that it starts, would compile them at once.
 kernels: $(VENV)/.dev
+	@$(BIN)/python -m compileall -q stream_topcat
 	@$(ONE_THREAD) $(BIN)/python -m stream_topcat.local.kernels
 
 browser: $(VENV)/.dev

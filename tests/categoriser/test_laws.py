@@ -9,7 +9,19 @@ from hypothesis import strategies as st
 
 from stream_topcat import Label, Model, Offer, Retraction, TaxonomyChange
 from stream_topcat.columns import OfferColumns
-from stream_topcat.records import AutoSwitch, Entry, Operation, Source, Verdict, label_id
+from stream_topcat.records import (
+    Action,
+    AutoSwitch,
+    Effect,
+    Entry,
+    NotThisCategory,
+    Operation,
+    Rule,
+    Source,
+    StorePause,
+    Verdict,
+    label_id,
+)
 from tests.support.models import DAY, START, cells, edits, offers_of
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
@@ -38,7 +50,13 @@ labels = st.builds(
 heirs = st.lists(categories.map(Entry), max_size=3).map(tuple)
 changes = st.builds(TaxonomyChange, st.sampled_from(Operation), categories, categories, heirs)
 retractions = st.builds(Retraction, of_editor=st.just("editor-1"), since=st.just(START + 20 * DAY))
-events = st.one_of(labels, labels, labels, changes, retractions, st.builds(AutoSwitch, st.booleans()))
+rules = st.builds(Rule, st.sampled_from(Effect), categories | st.just(""), words=titles.map(" ".join))
+vetoes = st.tuples(st.builds(NotThisCategory, offers, categories))
+actions = st.builds(
+    Action, st.sampled_from("abc"), labels=st.tuples(labels), vetoes=vetoes, bulk=st.booleans()
+)
+switches = st.builds(AutoSwitch, st.booleans()) | st.builds(StorePause, st.just("shop-a"), st.booleans())
+events = st.one_of(labels, labels, labels, changes, retractions, switches, rules, actions)
 logs = st.lists(events, min_size=5, max_size=120)
 histories = st.lists(labels, min_size=1, max_size=50)
 PROBES = [Offer(title, 2.0, "shop-a") for title in ("red tea", "Lamp - mp3", "茶 500 ml", "cable", "other")]

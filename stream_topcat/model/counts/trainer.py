@@ -13,6 +13,7 @@ from stream_topcat.model.counts import decay, layout, reshuffle, rows, teaching
 from stream_topcat.model.counts.layout import COLUMN_SUMS, Counts
 from stream_topcat.model.features.extraction import Extractor, FeatureList, list_features
 from stream_topcat.model.labels.book import LabelBook
+from stream_topcat.model.labels.sources import TEACHES
 from stream_topcat.model.scoring import combiner
 from stream_topcat.model.scoring.combiner import Examples
 from stream_topcat.model.scoring.formula import Formula
@@ -55,7 +56,8 @@ class Trainer:
             self._queue = reshuffle.untaught(book.labels, stop, int(book.head["fair_rows"]))
             self.counts.totals["weight"] = book.labels["clock"][self._queue].max(initial=1)
             self.shuffled_rows = self.taught_rows = stop
-        self._queue = np.append(self._queue, np.arange(self.taught_rows, book.rows))
+        new = np.flatnonzero(TEACHES[book.labels["source"][self.taught_rows :]]) + self.taught_rows
+        self._queue = np.append(self._queue, new)
         self.taught_rows = book.rows
         self.examples = self.examples[0].with_room(book.rows), self.examples[1].with_room(book.rows)
         while len(self._queue) and most > 0:
