@@ -2,6 +2,8 @@
 
 import math
 import tempfile
+import time
+import timeit
 from collections import defaultdict
 from pathlib import Path
 
@@ -39,7 +41,7 @@ def splits(labelled, path):
     affected = np.array([category in old_names for category in test.categories])
 
     def accuracies(model):
-        right = metrics.hits(test.categories, [answer.category for answer in model.predict(test.offers)])
+        right = metrics.hits(test.categories, [answer.category for answer in model.guess(test.offers)])
         return np.array([right[affected].mean(), right[~affected].mean()])
 
     never_merged = accuracies(trained(rows))
@@ -79,6 +81,23 @@ def two_years(labelled, half_lives):
             )
 
 
+def many_changes(labelled):
+    """What scoring costs after a category has been split, and its heirs merged, 500 times."""
+    train, test = (labelled.take(rows) for rows in own_folds(labelled)[0])
+    model, category = trained(zip(train.offers, train.categories, strict=True)), test.categories[0]
+
+    def cost():
+        return min(
+            timeit.repeat(lambda: model.predict(test.offers), timer=time.process_time, number=1, repeat=7)
+        )
+
+    before = cost()
+    for number in range(500):
+        model.split(category, [category, f"Heir {number}"])
+        model.merge(f"Heir {number}", category)
+    print(f"  after 1,000 changes, an offer costs {cost() / before:.2f}× as much")
+
+
 @click.command(help=__doc__)
 @with_sets("instacart", "mwpd", "bigbasket")
 @click.option("--half-life", "half_lives", multiple=True, default=[365.0, 730.0, math.inf])
@@ -88,6 +107,7 @@ def main(data, names, half_lives):
         labelled = read(data, name)
         with tempfile.TemporaryDirectory() as folder:
             splits(labelled, Path(folder, "model"))
+        many_changes(labelled)
         two_years(labelled, half_lives)
 
 

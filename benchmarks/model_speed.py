@@ -1,5 +1,6 @@
 """`Model.learn`, `predict` and `load` beside fastText, in turn on one core, on titles new to both."""
 
+import gc
 import multiprocessing
 import resource
 import statistics
@@ -12,7 +13,7 @@ import click
 import numpy as np
 
 from benchmarks.peers import fast_text
-from benchmarks.sets import with_sets
+from benchmarks.sets import ALL, print_summary, with_sets
 from benchmarks.stream_rig import CACHE
 from benchmarks.stream_speed import read_set
 from stream_topcat import Model
@@ -42,7 +43,8 @@ def learn(file, path):
 
 
 def compare(contenders, offers, truth, rounds, batch):
-    costs, said = {name: [] for name in contenders}, {}
+    """Each answer's category is read inside the timing. Returns our speed over each peer's."""
+    costs, said, ratios = {name: [] for name in contenders}, {}, {}
     batches = [offers[start : start + batch] for start in range(0, len(offers), batch)]
     for _ in range(rounds):
         for name, predict in contenders.items():
@@ -57,6 +59,9 @@ def compare(contenders, offers, truth, rounds, batch):
             f"  batches of {batch:<5} {name:18} {statistics.median(found):6.1f} µs"
             f" ({min(found):.1f}–{max(found):.1f}) {ratio:5.2f}× ours, {right:.3f} right"
         )
+        if name != "topcat":
+            ratios[f"{name}, {batch:,} a call"] = ratio
+    return ratios
 
 
 def peer(path):
@@ -67,11 +72,12 @@ def peer(path):
 
 
 @click.command(help=__doc__)
-@with_sets("bigbasket", "uhtt_ru")
+@with_sets(*ALL)
 @click.option("--rounds", default=5)
 @click.option("--epochs", default=1, help="For fastText with softmax, whose training time is linear in them.")
 def main(data, names, rounds, epochs):
     compile_kernels()
+    ratios = {}
     for name in names:
         file = data / f"{name}.csv.gz"
         with tempfile.TemporaryDirectory() as folder:
@@ -92,10 +98,14 @@ def main(data, names, rounds, epochs):
             row.offer: row.category.replace(" ", "_") for row in Feed(file).labelled() if row.split == "test"
         }
         contenders = {"topcat": model.predict, "fastText softmax": peer(softmax), "fastText hs": peer(tree)}
+        offers, ratios[name] = unseen[:OFFERS], {}
+        gc.collect()
+        gc.freeze()  # or every full collection would walk the sets, whoever's turn it fell in
         for batch in (OFFERS, 1):
-            compare(
-                contenders, unseen[:OFFERS], [categories[offer] for offer in unseen[:OFFERS]], rounds, batch
+            ratios[name] |= compare(
+                contenders, offers, [categories[offer] for offer in offers], rounds, batch
             )
+    print_summary(ratios)
 
 
 if __name__ == "__main__":

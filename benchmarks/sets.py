@@ -1,6 +1,7 @@
 """The labelled sets that benchmarks read. docs/data.md says where they come from."""
 
 import functools
+import statistics
 from collections import Counter
 from pathlib import Path
 
@@ -75,3 +76,12 @@ def foreign_feed(history, other, draw):
     """Some of another set's offers, under the name of the largest store of the history."""
     store = Counter(offer.store for offer in history.offers).most_common(1)[0][0]
     return with_offers(sample(other, 2_000, draw), lambda offer, _: offer._replace(store=store))
+
+
+def print_summary(ratios):
+    """`ratios` has for each set our speed over the peer's, by comparison."""
+    for comparison in next(iter(ratios.values())):
+        found = {name: own[comparison] for name, own in ratios.items()}
+        worst = min(found, key=found.get)
+        mean = statistics.geometric_mean(found.values())
+        print(f"{comparison:48} geometric mean {mean:.2f}×, worst {found[worst]:.2f}× ({worst})")

@@ -45,12 +45,18 @@ class Supply:
 
     def __init__(self, offers, encode=None):
         self.offers, encode = offers, encode or Codec(Settings()).encode
+        self.repriced, self._encode = {}, encode
+        """New prices, by the offers' numbers."""
         marked = (offer._replace(offer_id=_ID.decode()) for offer in offers)
         self._parts = [(offer_key(o.store, ""), *encode(o).split(_ID, 1)) for o in marked]
 
     def record(self, number):
         key, head, tail = self._parts[number % len(self._parts)]
         offer_id = b"%010d" % (number * 2_654_435_761 % 2**32)
+        if number in self.repriced:
+            offer = self.offers[number % len(self.offers)]
+            price = (offer.price or 0) + self.repriced[number]
+            return key + offer_id, self._encode(offer._replace(offer_id=offer_id.decode(), price=price))
         return key + offer_id, head + offer_id + tail
 
 

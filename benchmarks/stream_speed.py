@@ -15,6 +15,7 @@ import numpy as np
 from confluent_kafka import TopicPartition
 
 from benchmarks.peers import fast_text
+from benchmarks.sets import ALL, print_summary
 from benchmarks.stream_rig import CACHE, Line, Supply, broker, describe, median_cost, say
 from stream_topcat.feeds.reader import Feed
 from stream_topcat.local.process import Child
@@ -28,6 +29,7 @@ from stream_topcat.stream.wire.envelope import split_key
 ROOT = Path(__file__).parents[1]
 QUIX_PACKAGES = ["quixstreams==3.28.1", "fasttext-community==0.11.9", "fastavro==1.16.0"]
 LABELS_A_SECOND = 20
+MOST_TITLES = 50_000
 PEER_SECONDS = 5
 """A slow peer's round is cut to about this long."""
 
@@ -62,27 +64,39 @@ def start_peer(line, python, module, model):
     return line
 
 
+def a_day(line, sent, day):
+    """The same offers again: a tenth at a new price, and a twentieth replaced by new ones."""
+    numbers = np.array(sent)
+    numbers[::20] = line.fresh(len(numbers[::20]))
+    line.supply.repriced = dict.fromkeys(numbers[1::10].tolist(), 1.0 + day)
+    cost = line.cost(numbers.tolist())
+    line.supply.repriced = {}
+    return cost
+
+
 def throughput(ours, peers, offers, rounds):
-    """Prints each contender's cost, and returns ours for new offers."""
+    """Prints each contender's cost. Returns ours for new offers, and our speed over each peer's."""
     ours.cost(ours.fresh(offers // 5))
-    sizes = {}
+    sizes, ratios, cases = {}, {}, ("new offers", "unchanged re-sends", "a day's traffic")
     for name, line in peers.items():
         line.cost(line.fresh(2_000))
         sizes[name] = min(offers, int(PEER_SECONDS * 1e6 / line.cost(line.fresh(10_000)).cpu))
-    costs = {name: [] for name in ("new offers", "unchanged re-sends", *peers)}
-    for _ in range(rounds):
+    costs = {name: [] for name in (*cases, *peers)}
+    for day in range(rounds):
         numbers = ours.fresh(offers)
         costs["new offers"].append(ours.cost(numbers))
         for name, line in peers.items():
             costs[name].append(line.cost(numbers[: sizes[name]]))
         costs["unchanged re-sends"].append(ours.cost(numbers))
+        costs["a day's traffic"].append(a_day(ours, numbers, day))
     for name, measured in costs.items():
         say(name, describe(measured))
-    for case in ("new offers", "unchanged re-sends"):
+    for case in cases:
         for name in peers:
             cpu, wall = np.divide(median_cost(costs[name]), median_cost(costs[case]))
             say(f"{case} against {name}", f"{cpu:6.2f}× as fast by CPU, {wall:.2f}× by rate")
-    return median_cost(costs["new offers"])
+            ratios[f"{case} against {name}"] = cpu
+    return median_cost(costs["new offers"]), ratios
 
 
 def latency(line, rate, seconds, categories=()):
@@ -131,9 +145,9 @@ def two_against_one(new_line, ours, offers, rounds):
     return f"{medians[1] / medians[0]:6.2f}× the CPU ({medians[1]:.1f} against {medians[0]:.1f} µs)"
 
 
-def measure(servers, history, unseen, offers, rounds, seconds):
+def measure(servers, history, unseen, offers, rounds, seconds, thorough):
     model, _ = fast_text.train(history, CACHE)
-    supply = Supply(unseen)
+    supply = Supply(unseen[:MOST_TITLES])
     with ExitStack() as stack:
 
         def new_line(**changes):
@@ -145,38 +159,41 @@ def measure(servers, history, unseen, offers, rounds, seconds):
         ours.wait_for_model(len(history))
         ours.stop()
         say("ready again from the snapshot", f"{ours.start_replica():6.1f} s")
-        peers = {
-            "hand-tuned loop": start_peer(new_line(), sys.executable, "loop", model),
-            "Quix Streams": start_peer(new_line(), quix_python(), "quix", model),
-        }
-        half_rate = 0.5e6 / throughput(ours, peers, offers, rounds).wall
+        peers = {"hand-tuned loop": start_peer(new_line(), sys.executable, "loop", model)}
+        if thorough:
+            peers["Quix Streams"] = start_peer(new_line(), quix_python(), "quix", model)
+        cost, ratios = throughput(ours, peers, offers, rounds)
         for peer in peers.values():
             peer.stop()
+        half_rate = 0.5e6 / cost.wall
         say(f"offer latency at {half_rate:,.0f}/s", latency(ours, half_rate, seconds))
-        categories = sorted({category for _, category in history})
-        say("label latency under that load", latency(ours, half_rate, seconds, categories))
         say("memory", f"{ours.memory_mb():6.0f} MB")
-        ours.stop()
-        say("two replicas against one", two_against_one(new_line, ours, offers, min(rounds, 3)))
+        if thorough:
+            categories = sorted({category for _, category in history})
+            say("label latency under that load", latency(ours, half_rate, seconds, categories))
+            ours.stop()
+            say("two replicas against one", two_against_one(new_line, ours, offers, min(rounds, 3)))
+        return ratios
 
 
 @click.command(help=__doc__)
 @click.option(
     "--data", type=click.Path(exists=True, path_type=Path), help="Without it, offers are generated."
 )
-@click.option(
-    "--set", "names", multiple=True, default=["bigbasket", "uhtt_ru"], help="NAME.csv.gz in --data."
-)
-@click.option("--offers", default=150_000, help="Offers in each round.")
-@click.option("--rounds", default=5)
+@click.option("--set", "names", multiple=True, default=ALL, help="NAME.csv.gz in --data.")
+@click.option("--offers", default=100_000, help="Offers in each round.")
+@click.option("--rounds", default=3)
 @click.option("--seconds", default=10.0, help="The length of each latency run.")
+@click.option("--thorough", is_flag=True, help="Also Quix Streams, labels' latency and two replicas.")
 @click.option("--bootstrap-servers", help="A broker to use in place of a fresh local one.")
-def main(data, names, offers, rounds, seconds, bootstrap_servers):
+def main(data, names, offers, rounds, seconds, thorough, bootstrap_servers):
+    ratios = {}
     with broker(bootstrap_servers) as servers:
         for name in names if data else ["generated"]:
             history, unseen = read_set(data, name)
             print(f"{name}: {len(history):,} labels, {rounds} rounds of {offers:,} offers", flush=True)
-            measure(servers, history, unseen, offers, rounds, seconds)
+            ratios[name] = measure(servers, history, unseen, offers, rounds, seconds, thorough)
+    print_summary(ratios)
 
 
 if __name__ == "__main__":

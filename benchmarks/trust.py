@@ -154,9 +154,9 @@ def store_categories(s, draw):
     return found
 
 
-@situation("instacart", "bigbasket", "kolkostruva_bg", "pricerunner")
+@situation("instacart", "bigbasket", "kolkostruva_bg", "pricerunner", "yahoo_tw_zh")
 def later_import(s, draw):
-    """A tenth of the rows is history.
+    """4,000 rows are history, or 20,000 of a large set.
 
     The rest of one of the largest categories follows. The others' change.
     """
@@ -164,7 +164,7 @@ def later_import(s, draw):
         Counter(s.train.categories).most_common(3)[draw % 3][0],
         sample(s.train, len(s.train), draw),
     )
-    cut = max(len(order) // 10, 4_000)
+    cut = 4_000 if s.name in SMALL else 20_000
     model, others = trained(order.take(range(cut))), where(s.test, lambda _, category: category != chosen)
     before = summary(*judged(model, others))
     later = where(order.take(range(cut, len(order))), lambda _, category: category == chosen)
@@ -174,19 +174,23 @@ def later_import(s, draw):
     }
 
 
-@situation(*SMALL)
+@situation("instacart", "mwpd", "bigbasket", "b2w_pt")
 def sorted_import(s, draw):
-    """Another tool writes the imports, sorted by category or by department. The change from shuffled."""
-    found, rows = {}, sample(s.train, len(s.train), draw)
-    for case, key in (("category", str), ("department", lambda category: category.split(" > ")[0])):
-        model, order = Model(), sorted(range(len(rows)), key=lambda i: key(rows.categories[i]))
-        model.apply(Label(rows.offers[i], rows.categories[i], "", Source.IMPORT) for i in order)
-        figures = summary(*judged(model, s.test))
-        found |= {
-            f"by {case}": figures["accuracy"] - judged(s.model, s.test)[0].mean(),
-            f"{case} precision": figures["precision"],
-        }
-    return found
+    """The change in accuracy from shuffled, if another tool writes imports sorted, or each department is a
+    file.
+    """
+    rows, shuffled = sample(s.train, len(s.train), draw), judged(s.model, s.test)[0].mean()
+    departments = [category.split(" > ")[0] for category in rows.categories]
+    models = {case: Model() for case in ("by category", "by department", "as files")}
+    for case, keys in (("by category", rows.categories), ("by department", departments)):
+        order = np.argsort(keys, kind="stable")
+        models[case].apply(Label(rows.offers[i], rows.categories[i], "", Source.IMPORT) for i in order)
+    for department in sorted(set(departments)):
+        file = rows.take(np.flatnonzero(np.array(departments) == department))
+        models["as files"].learn(file.offers, file.categories)
+    figures = {case: summary(*judged(model, s.test)) for case, model in models.items()}
+    changes = {case: found["accuracy"] - shuffled for case, found in figures.items()}
+    return changes | {"least precision": min(found["precision"] for found in figures.values())}
 
 
 @situation("pricerunner", "kolkostruva_bg", "mwpd")

@@ -158,3 +158,15 @@ def test_a_poison_record_in_the_label_log_is_a_counted_no_op(trained):
         (HOSES, Status.EDITOR),
     )
     assert (replica._learner.refused, replica._learner.version) == (4, 605)
+
+
+def test_an_import_that_comes_sorted_is_learned_again_in_steps_and_then_reaches_stored_offers(
+    stage, monkeypatch
+):
+    monkeypatch.setattr("stream_topcat.stream.learner._STEP_LABELS", 100)
+    replica = stage.start()
+    stage.publish(KETTLE)
+    stage.publisher.publish(sorted(history(), key=lambda imported: imported.category))
+    stage.turn_until(lambda: replica._learner.busy)
+    stage.turn_until(lambda: answer(stage, KETTLE) == (KETTLES, Status.AUTO))
+    assert not replica._learner.busy

@@ -49,7 +49,8 @@ class Evidence:
         labels, sources = self._book.labels, self._book.labels["source"][self._read :]
         new = np.flatnonzero(IS_EVIDENCE[sources] & (sources != IMPORT)) + self._read
         self._audit_rows, self._read = np.append(self._audit_rows, new), len(labels)
-        imports = int(self._book.head["imports"]), self._model.retractions
+        stores = self._book.ledger.stores[: self._book.head["stores"]]
+        imports = int(stores["standing_imports"].sum()), self._model.retractions
         audits = (
             *imports,
             len(self._audit_rows),
