@@ -5,6 +5,8 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 from stream_topcat.clock import now
 from stream_topcat.local.synthetic import SyntheticOffers
 from stream_topcat.records import Label, Rule
@@ -13,6 +15,7 @@ from stream_topcat.records import Label, Rule
 def _use_model() -> None:
     from stream_topcat.categoriser import Model
     from stream_topcat.clock import DAY_MS
+    from stream_topcat.columns import OfferColumns
 
     offers, categories = zip(*SyntheticOffers(8).labelled(1_500), strict=True)
     model = Model(half_life_days=1)
@@ -27,9 +30,19 @@ def _use_model() -> None:
     model.explain(offers[0])
     model.merge("Heir", categories[0])
     model.stats()
+    model.decided(OfferColumns.of(offers[:1]))
+    model.categoriser.model.book.store_numbers(np.zeros(1, np.uint64))
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model"))
         Model.load(Path(folder, "model")).predict(offers[:1])
+
+    model = Model()
+    model.add(categories[0])
+    model.predict(offers[:1])  # by its name alone
+    model.learn(offers, categories)
+    moved = [offer._replace(title=f"{offer.title} new") for offer in offers if "mp4" in offer.title]
+    model.apply([Label(offer, "Electronics > Audio > Radios", "editor-1") for offer in moved[:15]])
+    model.predict(moved)  # with a word whose meaning has moved
 
 
 def _use_stream() -> None:
