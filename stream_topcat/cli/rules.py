@@ -1,10 +1,9 @@
 """The `rule` commands."""
 
-import itertools
 import json
 import secrets
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,8 +28,9 @@ from stream_topcat.cli.streaming import (
     with_cluster,
 )
 from stream_topcat.clock import now
-from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.records import MAX_ACTION_ITEMS, Action, Effect, Retraction, Rule, rule_id
+from stream_topcat.errors import TopcatError
+from stream_topcat.records import Effect, Retraction, Rule, rule_id
+from stream_topcat.stream.admin import rule_changes
 from stream_topcat.taxonomy_changes import Names
 
 if TYPE_CHECKING:
@@ -39,8 +39,6 @@ if TYPE_CHECKING:
     from stream_topcat.settings import Settings
 
 _SHOWN = 20
-_RULES_AN_ACTION = 500
-"""So many of the largest rules still fit in one record."""
 
 
 @click.group()
@@ -82,7 +80,7 @@ def add(
         from stream_topcat.categoriser.rules.review import preview
 
         model = learner.model
-        new = _checked(model, Names(model.taxonomy), wanted)
+        new = rule_changes.checked(model, Names(model.taxonomy), wanted)
         say(f"{_in_words(model, new)}.")
         if dry_run:
             for line in _previewed(preview(model, new, stored_offers(settings, new.store))):
@@ -146,8 +144,8 @@ def export_rules(settings: Settings, file: Path) -> None:
     from stream_topcat.feeds.rule_file import write_rules
 
     with caught_up_learner(settings) as learner:
-        rows = [(replace(r.rule, category=r.path), (r.rule.id, r.rule.editor)) for r in learner.model.rules()]
-    write_rules(file, ("id", "editor"), rows)
+        rows = rule_changes.exported(learner.model)
+    write_rules(file, rule_changes.EXPORTED_REMARKS, rows)
     click.echo(f"Exported {plural(len(rows), 'rule')}.", err=True)
 
 
@@ -164,12 +162,12 @@ def apply_rules(settings: Settings, file: Path, remove_missing: bool, by: str, d
     rows = list(read_rules(file))
     with caught_up_learner(settings) as learner:
         model = learner.model
-        new, missing = _difference(model, file, rows)
+        new, missing = rule_changes.difference(model, file.name, rows)
         gone = missing if remove_missing else []
         for sign, some in (("+", new), ("-", gone)):
             for one in some[:_SHOWN]:
                 say(f"{sign} {_in_words(model, one)}")
-        if not dry_run and (actions := list(_actions(new, gone, by))):
+        if not dry_run and (actions := list(rule_changes.actions(new, gone, by, secrets.token_hex()))):
             submit(settings, learner, actions)
     others = f"{len(gone):,} removed" if remove_missing else f"{len(missing):,} others stay"
     click.echo(f"Rules: {len(new):,} added, {len(rows) - len(new):,} in force already, {others}.")
@@ -177,44 +175,11 @@ def apply_rules(settings: Settings, file: Path, remove_missing: bool, by: str, d
         click.echo(DRY_RUN)
 
 
-def _checked(model: Model, names: Names, wanted: Rule) -> Rule:
-    """The rule with its category named beyond doubt. Raises `Refused` if the log would refuse it."""
-    if wanted.category.strip() and wanted.effect in (Effect.CATEGORY, Effect.NEVER_AUTO):
-        resolve = names.category if wanted.effect is Effect.CATEGORY else names.branch
-        wanted = replace(wanted, category=resolve(wanted.category))
-    model.categoriser.rules.check(wanted)
-    return wanted
-
-
 def _in_words(model: Model, one: Rule) -> str:
     from stream_topcat.categoriser.rules.wording import describe
 
     category = model.taxonomy.find(one.category) if one.effect is Effect.CATEGORY else None
     return describe(one, category.path if category else "")
-
-
-def _difference(model: Model, file: Path, rows: list[tuple[int, Rule]]) -> tuple[list[Rule], list[Rule]]:
-    """The file's rules that are not in force, and those in force that the file lacks."""
-    in_force, names = model.rules(), Names(model.taxonomy)
-    bare = [replace(r.rule, id="", editor="", time=0) for r in in_force]
-    as_exported = {replace(one, category=r.path): one for one, r in zip(bare, in_force, strict=True)}
-    wanted: dict[Rule, None] = {}
-    for line, one in rows:
-        try:
-            wanted[as_exported.get(one) or _checked(model, names, one)] = None
-        except Refused as error:
-            raise TopcatError(f"{file.name}: line {line}: {error}. Nothing was written") from None
-    present = set(bare)
-    missing = [r.rule for one, r in zip(bare, in_force, strict=True) if one not in wanted]
-    return [one for one in wanted if one not in present], missing
-
-
-def _actions(new: list[Rule], gone: list[Rule], by: str) -> Iterator[Action]:
-    """New rules come first, so that no offer is left without either."""
-    for rules in itertools.batched(new, _RULES_AN_ACTION, strict=False):
-        yield Action(f"rules-{secrets.token_hex(8)}", by, now(), rules=rules)
-    for ids in itertools.batched((one.id for one in gone), MAX_ACTION_ITEMS, strict=False):
-        yield Action(f"rules-{secrets.token_hex(8)}", by, now(), retractions=ids)
 
 
 def _previewed(found: Preview) -> Iterator[str]:

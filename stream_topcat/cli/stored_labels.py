@@ -1,7 +1,7 @@
 """The cluster's side of `suspects`: the labels that stand in the log, and review tasks that question them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,7 +10,17 @@ from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.evaluation.labelled import Labelled
 from stream_topcat.evaluation.suspects import Suspect
-from stream_topcat.records import Label, Offer, Reason, ReviewTask, Source, label_id, offer_key
+from stream_topcat.records import (
+    Action,
+    Label,
+    Offer,
+    Reason,
+    ReviewTask,
+    Source,
+    label_id,
+    labels_of,
+    offer_key,
+)
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 from stream_topcat.stream.kafka.reader import read_all
@@ -29,8 +39,8 @@ class Stored(NamedTuple):
 
 
 def read_stored(settings: Settings, model: Model) -> Stored:
-    """Leaves out labels that were replaced or retracted, or that lapsed with their category."""
-    histories, stored = _histories(settings), Stored(Labelled([], [], []), set(), model.taxonomy)
+    """Leaves out labels that were replaced or retracted, that lapsed with their category, or came in bulk."""
+    histories, stored = _histories(settings, model), Stored(Labelled([], [], []), set(), model.taxonomy)
     rows = model.decided(OfferColumns.of([next(iter(labels.values())).offer for labels in histories]))
     for labels, row in zip(histories, rows.tolist(), strict=True):
         decision = model.decision(row) if row >= 0 else None
@@ -62,12 +72,23 @@ def send(settings: Settings, suspects: Iterable[Suspect], taxonomy: Taxonomy, no
     return len(records)
 
 
-def _histories(settings: Settings) -> list[dict[str, Label]]:
-    """For each labelled offer, its labels by id."""
-    codec = Codec(settings)
+def _histories(settings: Settings, model: Model) -> list[dict[str, Label]]:
+    """For each labelled offer, by id, those of its labels that the model has applied and still has."""
+    given, book = dict(_given(settings)), model.categoriser.model.book
     histories: dict[tuple[str, str, str], dict[str, Label]] = defaultdict(dict)
+    retracted = book.labels["retracted"].tolist()
+    for (id_, label), row in zip(given.items(), book.find(given).tolist(), strict=True):
+        if row >= 0 and not retracted[row]:
+            histories[label.offer.store, label.offer.offer_id, label.offer.title][id_] = label
+    return list(histories.values())
+
+
+def _given(settings: Settings) -> Iterator[tuple[str, Label]]:
+    """The log's labels with their ids, less bulk ones. The model's copies lack the link that a card shows."""
+    codec = Codec(settings)
     for message in read_all(settings, settings.topics.labels):
         with suppress(Refused):  # the learner passes over an unreadable record too
-            if isinstance(label := codec.event(message), Label):
-                histories[label.offer.store, label.offer.offer_id, label.offer.title][label_id(label)] = label
-    return list(histories.values())
+            event = codec.event(message)
+            for label in labels_of(event) if isinstance(event, Action) else [event]:
+                if isinstance(label, Label) and label.source is not Source.BULK:
+                    yield label_id(label), label

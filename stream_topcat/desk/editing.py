@@ -66,6 +66,18 @@ class Editing:
         dealer.release(request.editor, [lease.ticket for lease in leases if not _is_suspect(lease)])
         return saved
 
+    def file_group(self, request: Request, cards: Sequence[int], choice: Choice) -> int:
+        """Give one answer to those of these cards that are free. Returns the number of labels."""
+        if not self._saver.is_saved(request.id):
+            tickets = [lease.ticket for lease in self._view.dealer.deal_named(request.editor, cards)]
+            if not tickets:
+                raise Stale("these offers have been decided meanwhile, or are open in Review or Batch")
+            try:
+                self.decide(request, tickets, choice)
+            finally:
+                self._view.dealer.release(request.editor, tickets)
+        return len(self._view.history.titles(*request))
+
     def correct(self, request: Request, store: str, offer_id: str, shown: Shown, choice: Choice) -> None:
         """Label any live offer. `shown` is what its listing said when the page was made."""
         if self._saver.is_saved(request.id):

@@ -11,6 +11,7 @@ from typing import TypeGuard
 import structlog
 
 from stream_topcat.categoriser import Model
+from stream_topcat.categoriser.trust.standings import Standings
 from stream_topcat.columns import OfferColumns
 from stream_topcat.desk.cache.database import Database
 from stream_topcat.desk.cache.filler import Filler
@@ -35,6 +36,8 @@ IDLE_SECONDS = 0.05
 STARTING_STEPS = 10
 MODEL_WAIT_SECONDS = 0.04
 """A page goes without the model rather than wait for a refit."""
+PATIENT_SECONDS = 1
+"""For what a page would be poorer without."""
 AWAIT_SECONDS = 10
 
 log = structlog.get_logger()
@@ -67,6 +70,8 @@ class LiveView:
         self.dealer = Dealer(self.tasks, settings.desk_audit_share)
         self.tree = CategoryTree(self._learner.model.taxonomy)
         self.auto_enabled = self._learner.model.auto_enabled
+        self.paused_stores = set(self._learner.model.paused_stores)
+        self._standings: tuple[int, Standings | None] = -1, None
         self._opened = self._ranked_with_model = False
         self.learning = True
         """The model knows every decision, but has many labels yet to learn from."""
@@ -155,10 +160,18 @@ class LiveView:
                 raise TopcatError("the model is busy learning; try again in a moment")
             yield model
 
-    def wait_for(self, offset: int, seconds: float) -> None:
-        """Wait so long at most for the pages to show this record of the label log."""
+    def standings(self) -> Standings | None:
+        """The model's. While it is busy they are the last that it gave, if any."""
+        if self._standings[0] < self.version:
+            with self.model(PATIENT_SECONDS) as model:
+                if model:
+                    self._standings = self._learner.version, model.standings()
+        return self._standings[1]
+
+    def wait_for(self, offset: int, seconds: float) -> bool:
+        """Wait so long at most for the pages to show this record of the label log. True if they do."""
         with self._progress:
-            self._progress.wait_for(lambda: self.version > offset, seconds)
+            return self._progress.wait_for(lambda: self.version > offset, seconds)
 
     def decisions(self, offers: Sequence[Offer]) -> list[Decision | None]:
         """The label that stands for each offer."""
@@ -215,7 +228,7 @@ class LiveView:
             records = self._fold()
             if model.taxonomy.revision != self.tree.taxonomy.revision:
                 self.tree = CategoryTree(model.taxonomy)
-            self.auto_enabled = model.auto_enabled
+            self.auto_enabled, self.paused_stores = model.auto_enabled, set(model.paused_stores)
             learned = (records or self.learning) and self._opened and self._summarise()
         if learned and not self._ranked_with_model:
             self.dealer.refresh()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.live_view import LiveView
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.records import Action, Decision, Effect, Expected, Offer, Rule, Verdict
+from stream_topcat.records import Action, Decision, Effect, Expected, Offer, Rule, StorePause, Verdict
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import Unavailable
 from stream_topcat.stream.kafka.publisher import Publisher
@@ -80,12 +80,12 @@ class Saver:
             raise Refused(refusal)
         return refusal is not None
 
-    def save(self, action: Action) -> None:
-        """Returns once the action is applied and the pages show it."""
+    def save(self, entry: Action | StorePause) -> None:
+        """Returns once the entry is applied and the pages show it. Repeating a pause does no harm."""
         outcome = "saved"
         try:
-            self._view.wait_for(self._publish(action), SAVE_SECONDS)
-            if not self.is_saved(action.id):
+            shown = self._view.wait_for(self._publish(entry), SAVE_SECONDS)
+            if not (self.is_saved(entry.id) if isinstance(entry, Action) else shown):
                 raise Unconfirmed("the desk has not read it back from Kafka yet")
         except TopcatError as error:
             outcome = {Unconfirmed: "unconfirmed", NotStored: "failed"}.get(type(error), "refused")
@@ -93,11 +93,11 @@ class Saver:
         finally:
             self._outcomes[outcome] += 1
 
-    def _publish(self, action: Action) -> int:
+    def _publish(self, entry: Action | StorePause) -> int:
         if self._view.outage:  # copies would only pile up behind the first
             raise Unconfirmed("Kafka does not answer")
         try:
-            return self.publisher.publish([action]).offset
+            return self.publisher.publish([entry]).offset
         except Unavailable as error:
             # A producer can go on timing out after an outage. Other saves may still be waiting on it.
             self._publisher = None

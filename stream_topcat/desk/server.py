@@ -11,7 +11,7 @@ import structlog
 import waitress
 
 from stream_topcat.desk.service import Desk
-from stream_topcat.desk.web.app import MAX_REQUEST_BYTES, create_app
+from stream_topcat.desk.web.app import MAX_UPLOAD_BYTES, create_app
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
 
@@ -28,7 +28,7 @@ def serve(settings: Settings, show_link: Callable[[str], None]) -> None:
             create_app(desk),
             sockets=[listener],
             threads=THREADS,
-            max_request_body_size=MAX_REQUEST_BYTES,
+            max_request_body_size=MAX_UPLOAD_BYTES,
             connection_limit=1_000,
             asyncore_use_poll=True,
             ident="",

@@ -13,7 +13,9 @@ from stream_topcat.desk.editing import Editing
 from stream_topcat.desk.health import Health
 from stream_topcat.desk.live_view import CacheLost, LiveView
 from stream_topcat.desk.mappings import Mappings
+from stream_topcat.desk.rules import Rules
 from stream_topcat.desk.saving import Saver
+from stream_topcat.desk.stores import Stores
 from stream_topcat.desk.web.access import Access
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
@@ -52,6 +54,7 @@ class Desk:
             self.saver = stack.enter_context(closing(Saver(view, self.settings, self.health.actions)))
             self.editing = Editing(view, self.saver, self.settings.topics.review)
             self.bulk_fixes, self.mappings = BulkFixes(view, self.saver), Mappings(view, self.saver)
+            self.rules, self.stores = Rules(view, self.saver), Stores(view, self.saver, self.settings)
             self.view, self._opened = view, stack.pop_all()
 
 

@@ -20,3 +20,5 @@ def warm_up() -> None:
     for entry in action, Action("undone", retractions=(action.id,)):
         model.apply([entry])
         model.explain(offer)
+        model.rules()
+    model.standings()

@@ -18,7 +18,7 @@ _TEXTS = (
     "store", "store_category", "store_branch", "brand",
 )  # fmt: skip
 _PRICES = ("min_price", "max_price")
-_FIELDS = ("effect", *_TEXTS, *_PRICES)
+FIELDS = ("effect", *_TEXTS, *_PRICES)
 REMARKS = ("id", "editor", "offers", "agreement", "samples")
 """Columns that are written for the reader, and passed over when the file is applied."""
 
@@ -26,8 +26,8 @@ REMARKS = ("id", "editor", "offers", "agreement", "samples")
 def write_rules(path: Path, remarks: Sequence[str], rows: Iterable[tuple[Rule, Sequence[Any]]]) -> None:
     """Each rule comes with the values of its `remarks`."""
     text = io.StringIO()
-    cells = ([*(getattr(rule, name) for name in _FIELDS), *values] for rule, values in rows)
-    CsvWriter(text, [*_FIELDS, *remarks]).write(cells)
+    cells = ([*(getattr(rule, name) for name in FIELDS), *values] for rule, values in rows)
+    CsvWriter(text, [*FIELDS, *remarks]).write(cells)
     with replacing(path) as file:  # the mark tells Excel the encoding
         file.write(text.getvalue().encode("utf-8" if str(path) == "-" else "utf-8-sig"))
 
@@ -44,17 +44,17 @@ def read_rules(path: Path) -> Iterator[tuple[int, Rule]]:
             texts = [unquoted(text_of(cell)) for cell in cells]
             try:
                 if any(texts):
-                    yield line, _rule(names, texts)
+                    yield line, rule_from_cells(names, texts)
             except Refused as error:
                 refuse(line, str(error))
     except TopcatError as error:
         raise TopcatError(f"{path.name}: {error}") from error
 
 
-def _rule(names: list[str], texts: list[str]) -> Rule:
+def rule_from_cells(names: list[str], texts: list[str]) -> Rule:
     row = {name: text for name, text in zip(names, texts, strict=False) if text}
-    if unknown := [name for name in row if name not in (*_FIELDS, *REMARKS)]:
-        raise Refused(f"unknown column {unknown[0][:100]!r}; a rule has {', '.join(_FIELDS)}")
+    if unknown := [name for name in row if name not in (*FIELDS, *REMARKS)]:
+        raise Refused(f"unknown column {unknown[0][:100]!r}; a rule has {', '.join(FIELDS)}")
     if len(row) < sum(map(bool, texts)):
         raise Refused("a cell has no column of its own")
     if (effect := row.get("effect", Effect.CATEGORY)) not in Effect:

@@ -13,7 +13,7 @@ from tests.support.desk import press, search_for, title_on
 
 pytestmark = pytest.mark.timeout(600)
 
-PAGES = ["/", "/batch", "/catalogue", "/history", "/taxonomy", "/dashboard"]
+PAGES = ["/", "/batch", "/catalogue", "/history", "/taxonomy", "/dashboard", "/stores", "/standings"]
 
 
 def test_labels_by_keyboard_reach_predictions_and_similar_tasks_leave_the_queue(site, open_page):

@@ -127,3 +127,12 @@ def test_audits_come_at_a_steady_share_and_shuffled(queue):
     dealt = titles(queue.deal(100))
     assert [place for place, title in enumerate(dealt) if title in audits] == list(range(9, 100, 10))
     assert dealt[9::10] != sorted(dealt[9::10])
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0.1, 40), (1, 50), (0, 0)])
+def test_four_cards_in_five_are_audits_while_they_are_wanted_unless_they_are_off(queue, share, expected):
+    queue.dealer, audits = Dealer(queue.tasks, share), unrelated(60, "audit")
+    queue.open(*unrelated(60))
+    queue.open(*audits, reason=Reason.AUDIT)
+    dealt = titles(queue.dealer.deal("editor-1", audits_wanted=True) for _ in range(50))
+    assert len(set(dealt) & set(audits)) == expected

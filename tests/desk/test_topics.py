@@ -13,7 +13,6 @@ from stream_topcat.desk.cache.database import Database
 from stream_topcat.desk.cache.filler import Filler
 from stream_topcat.desk.cache.mirror import TopicMirror, noted_offsets
 from stream_topcat.desk.saving import Saver
-from stream_topcat.desk.web.dashboard import ENOUGH_AUDITS, wilson_interval
 from stream_topcat.errors import TopcatError
 from stream_topcat.records import (
     Alternative,
@@ -32,6 +31,7 @@ from stream_topcat.records import (
     TaxonomyChange,
     offer_key,
 )
+from stream_topcat.stream.admin.trust_status import FEWEST_AUDITS
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 from stream_topcat.stream.kafka.reader import read_all
 from stream_topcat.stream.learner import Learner
@@ -316,7 +316,7 @@ def test_a_registry_outage_delays_tasks_and_loses_none(settings, tmp_path):
 
 
 def test_precision_is_unverified_until_there_are_enough_audits(publisher, sign_in):
-    labels = audits(right=ENOUGH_AUDITS - 6, wrong=6)
+    labels = audits(right=FEWEST_AUDITS - 6, wrong=6)
     publisher.publish(labels[:-1])
     editor = sign_in()
     assert "Unverified" in editor.page("/dashboard")
@@ -325,7 +325,7 @@ def test_precision_is_unverified_until_there_are_enough_audits(publisher, sign_i
     assert "80.0% below target" in page
     assert "interval is 62.7% to 90.5%" in page
     assert "Kettles Lamps 6" in page
-    assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)  # Newcombe's example
+    assert "Kettles Refuted 24 of 30 audits right, 63% to 90%" in editor.page("/standings")
 
 
 def test_bad_records_and_requests_get_an_answer_and_stop_nothing(settings, publisher, running_desk, sign_in):

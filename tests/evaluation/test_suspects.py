@@ -2,6 +2,7 @@ import csv
 import io
 
 from stream_topcat.records import (
+    Action,
     Label,
     Offer,
     Operation,
@@ -70,6 +71,18 @@ def test_only_labels_that_stand_unconfirmed_in_the_log_are_suspected(cli, settin
     publish(settings, [standing, standing, corrected, retracted, confirmed, *later])
     found = listed(cli("suspects", "--top", "100%"))
     assert [(row["id"], row["category"], row["suggested"]) for row in found] == [("200", "Tools", "Apple")]
+
+
+def test_labels_in_actions_are_suspected_unless_they_came_in_bulk(cli, settings):
+    single, bulk, undone, redone, confirmed = (imported("apple", n, "Saw") for n in range(200, 205))
+
+    def action(id_, label, **fields):
+        return Action(id_, "editor-1", labels=(Label(label.offer, "Saw"),), **fields)
+
+    done = [action("a", single), action("b", bulk, bulk=True), action("c", undone), action("d", redone)]
+    later = [Action("e", retractions=("c", "d")), action("f", redone), confirmed, action("g", confirmed)]
+    publish(settings, done + later)
+    assert sorted(row["id"] for row in listed(cli("suspects", "--top", "100%"))) == ["200", "203"]
 
 
 def test_suspects_are_sent_to_review_with_both_categories(cli, settings):

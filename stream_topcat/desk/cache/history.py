@@ -85,7 +85,6 @@ class CheckedAnswer(NamedTuple):
 
     suggested: str
     category: str
-    time: int
 
 
 class History:
@@ -168,17 +167,11 @@ class History:
     def change_of(self, action: str) -> PastChange:
         return self._changes("action = ?", action)[-1]
 
-    def audits(self, limit: int) -> list[CheckedAnswer]:
-        """The latest audits of `auto` answers."""
-        return self._checks("source = 'audit' AND suggested_status = 'auto'", limit)
-
     def reviews(self, limit: int) -> list[CheckedAnswer]:
-        """The latest actions that gave a category to an offer that the model had answered."""
-        return self._checks("leads AND verdict = 'category'", limit)
-
-    def _checks(self, condition: str, limit: int) -> list[CheckedAnswer]:
-        query = f"""SELECT suggested, category, time FROM labels
-                    WHERE {condition} AND stands AND suggested NOT NULL ORDER BY offset DESC LIMIT ?"""
+        """The latest actions that gave a category to an offer that the model, and no rule, had answered."""
+        query = """SELECT suggested, category FROM labels
+                   WHERE leads AND verdict = 'category' AND stands AND suggested NOT NULL
+                       AND suggested_status != 'editor' ORDER BY offset DESC LIMIT ?"""
         return [CheckedAnswer(*row) for row in self._db.rows(query, limit)]
 
     def _changes(self, condition: str, value: Any) -> list[PastChange]:

@@ -3,14 +3,14 @@
 import itertools
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
 from stream_topcat.desk.cache.database import AMONG, Database, where_given
 from stream_topcat.desk.titles import full_text_query, short_hash, words
-from stream_topcat.records import Offer, Prediction, Verdict, offer_key
+from stream_topcat.records import Offer, Prediction, Status, Verdict, offer_key
 
 HOUR = 3_600_000
 TALLIES = ("store", "category", "hour")
@@ -64,6 +64,27 @@ class Matches(NamedTuple):
     """The count stopped at `offers`."""
 
 
+class Shares(NamedTuple):
+    """Offers by who answered them."""
+
+    auto: int = 0
+    editor: int = 0
+    review: int = 0
+
+    @classmethod
+    def of(cls, tallies: Iterable[Mapping[str, int]]) -> Shares:
+        auto = review = total = 0
+        for states in tallies:
+            auto += states.get(Status.AUTO, 0)
+            review += states.get(Status.REVIEW, 0)
+            total += sum(states.values())
+        return cls(auto, total - auto - review, review)
+
+    @property
+    def total(self) -> int:
+        return sum(self)
+
+
 class _Row(NamedTuple):
     store: str
     category: str
@@ -107,6 +128,7 @@ class Listings:
                ON CONFLICT DO UPDATE SET offers = offers + excluded.offers""",
             [(*name, change) for name, change in tallies.items() if change],
         )
+        self._note_changes(prediction.offer for prediction in predictions.values() if prediction)
 
     def search(self, wanted: Filter, *, before: int = 0, limit: int) -> list[Listing]:
         """Matching offers with an id below `before`, newest first."""
@@ -124,6 +146,25 @@ class Listings:
             {"kind = ?": kind, f"name {AMONG}": _listed(names), "state = ?": wanted.state}
         )
         return Matches(self._db.value(f"SELECT sum(offers) FROM tallies WHERE {where}", *values) or 0)
+
+    def count_word(self, word: str, most: int) -> int:
+        """The offers with this whole word, up to `most`."""
+        query = "SELECT count(*) FROM (SELECT 1 FROM offer_words WHERE offer_words MATCH ? LIMIT ?)"
+        return int(self._db.value(query, full_text_query(word).removesuffix("*") or '""', most))
+
+    def offers(self, store: str, size: int) -> Iterator[list[Offer]]:
+        """Batches of one store's live offers, or of all. No read stays open between them."""
+        before = 0
+        while True:
+            query, values = self._matching(Filter(store=store), before)
+            if not (rows := self._db.rows(f"SELECT id, offer {query}", *values, size)):
+                return
+            yield [_OFFER.validate_json(offer) for _, offer in rows]
+            before = rows[-1][0]
+
+    def last_changes(self) -> dict[str, int]:
+        """When each store last added or changed an offer."""
+        return dict(self._db.rows("SELECT name, last_change FROM stores"))
 
     def find(self, store: str, offer_id: str) -> Listing | None:
         rows = self._db.rows(f"SELECT {_LISTING} FROM offers WHERE key = ?", offer_key(store, offer_id))
@@ -180,6 +221,16 @@ class Listings:
         query = f"""FROM offer_words CROSS JOIN offers ON id = offer_words.rowid
                     WHERE {where} AND offer_words MATCH ? ORDER BY offer_words.rowid DESC LIMIT ?"""
         return query, [*values, full_text_query(text) or '""']
+
+    def _note_changes(self, offers: Iterable[Offer]) -> None:
+        latest: dict[str, int] = {}
+        for offer in offers:
+            latest[offer.store] = max(latest.get(offer.store, 0), offer.updated_at or 0)
+        self._db.each(
+            """INSERT INTO stores VALUES (?, ?)
+               ON CONFLICT DO UPDATE SET last_change = max(last_change, excluded.last_change)""",
+            list(latest.items()),
+        )
 
     def _remove(self, keys: Collection[bytes]) -> dict[bytes, tuple[int, _Row]]:
         query = f"""DELETE FROM offers WHERE key IN ({", ".join("?" * len(keys))})

@@ -14,6 +14,7 @@ CREATE TABLE tasks (
     category TEXT NOT NULL,     -- the first suggestion
     confidence REAL NOT NULL ON CONFLICT REPLACE DEFAULT 0,  -- SQLite takes NaN for NULL
     opened_at INTEGER NOT NULL,
+    strange INTEGER NOT NULL,   -- it seems to fit no category
     answered INTEGER NOT NULL,  -- a label stands for it, but its replica has yet to close it
     vetoed INTEGER NOT NULL,    -- an editor has unticked it for its first suggestion
     task BLOB NOT NULL
@@ -23,6 +24,7 @@ CREATE INDEX tasks_by_title ON tasks (title_id);
 CREATE INDEX tasks_by_age ON tasks (opened_at, answered) WHERE NOT answered;
 CREATE INDEX tasks_by_category ON tasks (category, confidence) WHERE kind = 'review' AND NOT answered;
 CREATE INDEX audits ON tasks (card) WHERE kind = 'audit' AND NOT answered;
+CREATE INDEX strange_tasks ON tasks (opened_at) WHERE strange AND NOT answered;
 CREATE INDEX answered_tasks ON tasks (title_id) WHERE answered;
 CREATE INDEX vetoed_tasks ON tasks (category, card) WHERE vetoed;
 
@@ -53,6 +55,9 @@ CREATE TABLE tallies (
     kind TEXT, name, state TEXT, offers INTEGER NOT NULL, PRIMARY KEY (kind, name, state)
 ) WITHOUT ROWID;
 
+-- When each store last added or changed an offer.
+CREATE TABLE stores (name TEXT PRIMARY KEY, last_change INTEGER NOT NULL) WITHOUT ROWID;
+
 -- The label log, without imports. A veto or a rule has a row like a label's.
 CREATE TABLE labels (
     offset INTEGER NOT NULL,
@@ -77,7 +82,6 @@ CREATE INDEX labels_by_id ON labels (id);
 CREATE INDEX labels_by_action ON labels (action, editor);
 CREATE INDEX actions ON labels (offset) WHERE leads;
 CREATE INDEX actions_by_editor ON labels (editor, offset) WHERE leads;
-CREATE INDEX audit_labels ON labels (offset) WHERE source = 'audit';
 
 -- Only for tasks with these titles need the model be asked about vetoes.
 CREATE TABLE unticked_titles (title_id INTEGER PRIMARY KEY);

@@ -69,7 +69,7 @@ class Tasks:
         opened = {key: task for key, task in tasks.items() if task}
         found = states(list(opened.values()))
         rows = [_row(key, task, state) for (key, task), state in zip(opened.items(), found, strict=True)]
-        self._db.each("INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self._db.each("INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         return cards | {row[1] for row in rows}
 
     def recheck(self, titles: Collection[str], states: States, *, lapses: bool) -> set[int]:
@@ -95,6 +95,11 @@ class Tasks:
             *([] if cards is None else [json.dumps(list(cards))]),
         )
         return [WaitingCard(*row[:-1]) for row in rows]
+
+    def strange(self, limit: int) -> list[WaitingCard]:
+        """The cards of the latest tasks that seem to fit no category."""
+        query = "SELECT card FROM tasks WHERE strange AND NOT answered ORDER BY opened_at DESC LIMIT ?"
+        return self.waiting(set(self._db.column(query, limit)))
 
     def groups(self, card: int) -> list[TaskGroup]:
         rows = self._db.rows(
@@ -172,6 +177,7 @@ def _row(key: bytes, task: ReviewTask, state: TaskState) -> tuple:
         category,
         confidence,
         task.opened_at,
+        kind is TaskKind.REVIEW and task.reason is Reason.FITS_NO_CATEGORY,
         *state,
         _TASK.dump_json(task),
     )

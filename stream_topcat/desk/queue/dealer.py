@@ -13,6 +13,8 @@ from stream_topcat.desk.queue.ranking import ModelSummary, Ranking
 from stream_topcat.records import MAX_ACTION_ITEMS
 
 LEASE_SECONDS = 600
+WANTED_AUDIT_SHARE = 0.8
+"""Of the cards, while only audits can make more offers `auto`."""
 
 
 class Dealer:
@@ -36,13 +38,16 @@ class Dealer:
         with self._lock:
             self._refresh(cards)
 
-    def deal(self, editor: str) -> Lease | None:
+    def deal(self, editor: str, *, audits_wanted: bool = False) -> Lease | None:
         """The editor's next card: an audit when one is due or nothing else waits, else the best ranked."""
+        share = self._audit_share
+        if audits_wanted and share:
+            share = max(share, WANTED_AUDIT_SHARE)
         with self._lock:
             self._expire()
             skipped, dealt = self._skipped[editor], self._dealt[editor]
             audits = self._tasks.audits(1, without=self._held() | skipped)
-            if audits and int((dealt + 1) * self._audit_share) > int(dealt * self._audit_share):
+            if audits and int((dealt + 1) * share) > int(dealt * share):
                 lease = self._first(editor, audits)
             else:
                 ranked = iter(lambda: self._ranking.take(without=skipped), None)
@@ -53,13 +58,13 @@ class Dealer:
     def deal_batch(self, editor: str, category: str, size: int) -> list[Lease]:
         with self._lock:
             self._expire()
-            leases, room = [], MAX_ACTION_ITEMS
-            for card in self._tasks.suggested_as(category, size, without=self._held()):
-                seen, groups = self.seen, self._tasks.groups(card)
-                if 0 < len(groups) <= room:
-                    room -= len(groups)
-                    leases.append(self._lease(editor, card, groups, seen, in_batch=True))
-            return leases
+            return self._batch(editor, self._tasks.suggested_as(category, size, without=self._held()))
+
+    def deal_named(self, editor: str, cards: Iterable[int]) -> list[Lease]:
+        """As a batch, those of these cards that still wait and that nobody holds."""
+        with self._lock:
+            self._expire()
+            return self._batch(editor, set(cards) - self._held())
 
     def deal_again(self, lease: Lease) -> Lease | None:
         """The same card under a new ticket, after an undo, unless another editor has it by now."""
@@ -95,6 +100,15 @@ class Dealer:
     def unskip(self, editor: str) -> None:
         with self._lock:
             self._skipped[editor].clear()
+
+    def _batch(self, editor: str, cards: Iterable[int]) -> list[Lease]:
+        leases, room = [], MAX_ACTION_ITEMS
+        for card in cards:
+            seen, groups = self.seen, self._tasks.groups(card)
+            if 0 < len(groups) <= room:
+                room -= len(groups)
+                leases.append(self._lease(editor, card, groups, seen, in_batch=True))
+        return leases
 
     def _first(self, editor: str, cards: Iterable[int]) -> Lease | None:
         for card in cards:

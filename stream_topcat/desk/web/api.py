@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from flask import Blueprint, g, render_template, request
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Base64Bytes, BaseModel, Field, ValidationError
 
 from stream_topcat.desk.bulk_fixes import Chosen
 from stream_topcat.desk.cache.history import Selection
 from stream_topcat.desk.cache.listings import Shown
+from stream_topcat.desk.live_view import MODEL_WAIT_SECONDS, PATIENT_SECONDS
 from stream_topcat.desk.mappings import Place
 from stream_topcat.desk.queue.leases import Lease
+from stream_topcat.desk.rules import RuleFile
 from stream_topcat.desk.saving import Choice, Request
-from stream_topcat.desk.web.cards import brief_card, full_card
+from stream_topcat.desk.web.cards import audits_a_rule, brief_card, full_card
 from stream_topcat.desk.web.context import desk
 from stream_topcat.desk.web.pages import MAX_NUMBER, MAX_QUERY_CHARS, filter_of
 from stream_topcat.errors import Refused
@@ -102,6 +104,39 @@ class Unmapping(Deed):
     shown: str
 
 
+class Group(Answer):
+    cards: list[Annotated[int, Field(ge=0, lt=1 << 63)]] = Field(min_length=1, max_length=1_000)
+
+
+class NewRule(Deed):
+    form: dict[str, str]
+
+
+class RuleRemoval(Deed):
+    rule: str
+
+
+class Upload(BaseModel):
+    name: str = Field(max_length=255)
+    content: Base64Bytes
+
+    @property
+    def file(self) -> RuleFile:
+        return RuleFile(self.name, self.content)
+
+
+class RuleFileChange(Deed, Upload):
+    remove: set[str] = set()
+
+
+class OfStore(Deed):
+    store: str
+
+
+class Pause(OfStore):
+    paused: bool
+
+
 class Change(Deed):
     operation: Operation
     path: str = ""
@@ -132,7 +167,8 @@ def banner() -> Json:
 @api.post("/deal")
 def deal() -> Json:
     view = desk().view
-    lease = view.dealer.deal(g.editor)
+    standings = view.standings()
+    lease = view.dealer.deal(g.editor, audits_wanted=bool(standings and standings.audits_wanted))
     skipped = 0 if lease else view.dealer.skipped(g.editor)
     return {"cards": _rendered([lease] if lease else []), "open": view.tasks.count(), "skipped": skipped}
 
@@ -212,6 +248,53 @@ def unmap_category() -> Json:
     return {}
 
 
+@api.post("/file-group")
+def file_group() -> Json:
+    body = _body(Group)
+    return {"labels": desk().editing.file_group(body.request, body.cards, body.choice)}
+
+
+@api.post("/add-rule")
+def add_rule() -> Json:
+    body = _body(NewRule)
+    desk().rules.add(body.request, body.form)
+    return {}
+
+
+@api.post("/remove-rule")
+def remove_rule() -> Json:
+    body = _body(RuleRemoval)
+    desk().rules.remove(body.request, body.rule)
+    return {}
+
+
+@api.post("/preview-rule-file")
+def preview_rule_file() -> Json:
+    changes = desk().rules.compare(_body(Upload).file)
+    missing = [rule.id for rule in changes.missing]
+    return {"html": render_template("rule_file.html", changes=changes), "missing": missing}
+
+
+@api.post("/apply-rule-file")
+def apply_rule_file() -> Json:
+    body = _body(RuleFileChange)
+    desk().rules.apply(body.request, body.file, body.remove)
+    return {}
+
+
+@api.post("/pause")
+def pause() -> Json:
+    body = _body(Pause)
+    desk().stores.pause(g.editor, body.store, paused=body.paused)
+    return {}
+
+
+@api.post("/purge")
+def purge() -> Json:
+    body = _body(OfStore)
+    return {"offers": desk().stores.purge(body.request, body.store)}
+
+
 @api.post("/undo")
 def undo() -> Json:
     body = _body(Undo)
@@ -255,12 +338,15 @@ def _body[Body: BaseModel](shape: type[Body]) -> Body:
 
 
 def _rendered(leases: Sequence[Lease]) -> list[str]:
-    view, cards = desk().view, []
-    for lease in leases:
-        if lease.in_batch:
-            cards.append(render_template("batch_item.html", card=brief_card(lease)))
-            continue
-        with view.model() as model:
-            card = full_card(lease, view.tree, model)
-        cards.append(render_template("card.html", card=card))
-    return cards
+    view = desk().view
+    if not leases:
+        return []
+    needs_model = any(audits_a_rule(lease.groups[0].task) for lease in leases)
+    with view.model(PATIENT_SECONDS if needs_model else MODEL_WAIT_SECONDS) as model:
+        cards = [
+            ("batch_item.html", brief_card(lease, model))
+            if lease.in_batch
+            else ("card.html", full_card(lease, view.tree, model))
+            for lease in leases
+        ]
+    return [render_template(template, card=card) for template, card in cards]

@@ -9,6 +9,8 @@ from jinja2 import StrictUndefined
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException, Unauthorized, UnsupportedMediaType
 
+from stream_topcat.categoriser.rules.review import marks
+from stream_topcat.desk.rules import MAX_FILE_BYTES
 from stream_topcat.desk.saving import NotStored, Stale
 from stream_topcat.desk.service import Desk
 from stream_topcat.desk.web import formats
@@ -19,6 +21,9 @@ from stream_topcat.desk.web.pages import pages
 from stream_topcat.errors import Refused, TopcatError
 
 MAX_REQUEST_BYTES = 256 * 1024
+MAX_UPLOAD_BYTES = 2 * MAX_FILE_BYTES
+"""A file of rules in base64, and the ids of the rules that it lacks."""
+UPLOADS = ("api.preview_rule_file", "api.apply_rule_file")
 STATUSES = {Stale: 410, Refused: 400, NotStored: 422, TopcatError: 503}
 """Below 500, a page knows that nothing was stored. From 500 on, it sends the action again."""
 
@@ -39,6 +44,7 @@ def create_app(parts: Desk) -> Flask:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "undefined": StrictUndefined}
     app.jinja_env.filters |= formats.FILTERS
     app.jinja_env.globals |= {"desk": parts, "this_page": formats.this_page, "STATES": formats.STATES}
+    app.jinja_env.globals["marks"] = marks
     app.context_processor(lambda: {"tree": parts.view.tree})
     for blueprint in (pages, api, probes):
         app.register_blueprint(blueprint)
@@ -73,6 +79,7 @@ def _checked(fault: str) -> Response:
 def _guard() -> ResponseReturnValue | None:
     if request.blueprint == probes.name:
         return None
+    request.max_content_length = MAX_UPLOAD_BYTES if request.endpoint in UPLOADS else MAX_REQUEST_BYTES
     access = desk().access
     access.check(request)
     if request.endpoint in ("static", "pages.sign_in"):

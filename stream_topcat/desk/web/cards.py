@@ -4,28 +4,27 @@ import random
 from typing import NamedTuple
 
 from stream_topcat.categoriser import Model
+from stream_topcat.categoriser.holds import Hold
 from stream_topcat.columns import OfferColumns
 from stream_topcat.desk.cache.tasks import TaskKind, kind_of
 from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.queue.leases import Lease
-from stream_topcat.records import Alternative, Answer, Offer, Reason, Status
+from stream_topcat.records import Alternative, Answer, Offer, Reason, ReviewTask, Rule, Status
 
 SUGGESTIONS = 5
 CLUES = 4
+RULE_WORDS = 2
+RULE_TITLE_CHARS = 200
 FAINT = 0.15
 """A clue is left out below this share of the strongest one's weight."""
 
-WHY = {
-    Reason.UNSURE: "The model is not sure enough",
+WHY = {hold.reason: hold.sentence for hold in reversed(Hold)} | {
     Reason.NO_EVIDENCE: "The model has too few checked labels to answer alone",
-    Reason.UNKNOWN_WORDS: "The model has not seen these words",
-    Reason.FEW_EXAMPLES: "The likeliest category has few examples",
-    Reason.FITS_NO_CATEGORY: "It seems to fit no category",
-    Reason.SPLIT: "Its category was split",
-    Reason.AUTO_OFF: "Automatic answers are switched off",
+    Reason.AUTO_OFF: "A rule, a store's pause or the switch for automatic answers holds it",
     Reason.AUDIT: "Audit: a random offer, with its suggestions shuffled",
     Reason.SUSPECT: "Its label may be wrong",
 }
+"""For a task's coarse reason, where the desk's model cannot give the exact one."""
 
 
 class Suggestion(NamedTuple):
@@ -47,40 +46,49 @@ class Card(NamedTuple):
     blind: bool = False
     """Nothing on the card tells which suggestion was the model's answer."""
     labelled_as: str | None = None
+    rule: Rule | None = None
+    """The one that holds it for review."""
+
+    @property
+    def as_rule(self) -> dict[str, str]:
+        """A start for the form of a rule: the words that did most for the first suggestion."""
+        first = Suggestion("", "") if self.blind or not self.suggestions else self.suggestions[0]
+        words = [text for kind, text in first.clues if kind == "word"][:RULE_WORDS]
+        title = self.offer.title[:RULE_TITLE_CHARS]
+        return {"title": title, "words": " ".join(words) or title, "category": first.path}
 
 
 class Explained(NamedTuple):
     answer: Answer
     why: str
     suggestions: tuple[Suggestion, ...]
+    rule: Rule | None
 
 
 def explain(offer: Offer, tree: CategoryTree, model: Model) -> Explained:
-    [answer] = model.predict([offer])
-    if answer.status is Status.EDITOR:
-        [row] = model.decided(OfferColumns.of([offer])).tolist()
-        by_label = row >= 0 and model.decision(row).label_id == answer.label_id
-        return Explained(
-            answer, f"A {'label for this store and title' if by_label else 'rule'} decides it", ()
-        )
-    why = WHY[answer.reason] if answer.reason else "The model is sure enough to answer alone"
-    return Explained(answer, why, _suggestions(_ranked(answer), offer, tree, model))
+    found = model.explain(offer)
+    ranked = () if found.answer.status is Status.EDITOR else _ranked(found.answer)
+    return Explained(found.answer, found.why, _suggestions(ranked, offer, tree, model), found.rule)
 
 
-def brief_card(lease: Lease) -> Card:
+def brief_card(lease: Lease, model: Model | None) -> Card:
     """Without suggestions, as a batch shows it."""
-    stores = list(dict.fromkeys(group.task.offer.store for group in lease.groups))
-    return Card(lease.card, lease.ticket, lease.groups[0].task.offer, lease.offers, stores)
+    task, stores = lease.groups[0].task, list(dict.fromkeys(group.task.offer.store for group in lease.groups))
+    card = Card(lease.card, lease.ticket, task.offer, lease.offers, stores, WHY[task.reason])
+    if model and kind_of(task) is TaskKind.REVIEW:
+        found = model.explain(task.offer)
+        if found.answer.status is Status.REVIEW:  # or its replica is about to close the task
+            return card._replace(why=found.why, rule=found.rule)
+    return card
 
 
 def full_card(lease: Lease, tree: CategoryTree, model: Model | None) -> Card:
     """The suggestions are the model's present ones, since it has learned more after the task was opened."""
-    task, card = lease.groups[0].task, brief_card(lease)
+    task, card = lease.groups[0].task, brief_card(lease, model)
     if kind_of(task) is TaskKind.AUDIT:
-        shuffled = [Suggestion(s.category, s.path) for s in _live(task.suggestions, tree)]
+        shuffled = [Suggestion(s.category, s.path) for s in _live(_audit_choices(task, model), tree)]
         random.shuffle(shuffled)
         return card._replace(why=WHY[Reason.AUDIT], suggestions=tuple(shuffled), blind=True)
-    card = card._replace(why=WHY[task.reason])
     if model is None:
         return card._replace(suggestions=tuple(Suggestion(*s) for s in _live(task.suggestions, tree)))
     alternatives = task.suggestions
@@ -90,6 +98,17 @@ def full_card(lease: Lease, tree: CategoryTree, model: Model | None) -> Card:
     else:
         alternatives = _ranked(model.predict([task.offer])[0]) or alternatives
     return card._replace(suggestions=_suggestions(alternatives, task.offer, tree, model))
+
+
+def audits_a_rule(task: ReviewTask) -> bool:
+    return task.audited is not None and task.audited.status is Status.EDITOR
+
+
+def _audit_choices(task: ReviewTask, model: Model | None) -> tuple[Alternative, ...]:
+    """A rule's answer has no runners-up, so the model's guesses hide it. Alone, it would give itself away."""
+    if not audits_a_rule(task):
+        return task.suggestions
+    return (*task.suggestions, *_ranked(model.guess([task.offer])[0])) if model else ()
 
 
 def _ranked(answer: Answer) -> tuple[Alternative, ...]:

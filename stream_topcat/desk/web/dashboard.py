@@ -3,18 +3,17 @@
 import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import NamedTuple
 
+from stream_topcat.categoriser.trust.standings import Tally
 from stream_topcat.desk.cache.history import CheckedAnswer
-from stream_topcat.desk.cache.listings import HOUR
+from stream_topcat.desk.cache.listings import HOUR, Shares
 from stream_topcat.desk.cache.tasks import Tasks
 from stream_topcat.desk.category_tree import CategoryTree
-from stream_topcat.records import Status
+from stream_topcat.stream.admin.findings import Level
+from stream_topcat.stream.admin.trust_status import precision_finding
 
-LATEST_AUDITS = 1_000
-ENOUGH_AUDITS = 30
 LATEST_REVIEWS = 5_000
 ROWS = 8
 PERIODS = 24
@@ -28,55 +27,11 @@ AGES = {
 }
 
 
-class Shares(NamedTuple):
-    """Offers by who answered them."""
-
-    auto: int = 0
-    editor: int = 0
-    review: int = 0
-
-    @classmethod
-    def of(cls, tallies: Iterable[Mapping[str, int]]) -> Shares:
-        auto = review = total = 0
-        for states in tallies:
-            auto += states.get(Status.AUTO, 0)
-            review += states.get(Status.REVIEW, 0)
-            total += sum(states.values())
-        return cls(auto, total - auto - review, review)
-
-    @property
-    def total(self) -> int:
-        return sum(self)
-
-
-class Precision(NamedTuple):
-    audits: int
-    right: int
-    low: float
-    high: float
-    target: float
-
-    @property
-    def finding(self) -> str:
-        if self.audits < ENOUGH_AUDITS:
-            return "unverified"
-        if self.high < self.target:
-            return "below target"
-        return "above target" if self.low >= self.target else "in line with target"
-
-
-def precision(audits: list[CheckedAnswer], tree: CategoryTree, target: float) -> Precision:
-    right = sum(tree.path_of(check.suggested) == tree.path_of(check.category) for check in audits)
-    return Precision(len(audits), right, *wilson_interval(right, len(audits)), target)
-
-
-def wilson_interval(right: int, total: int, z: float = 1.96) -> tuple[float, float]:
-    """The 95% interval of a proportion. Unlike the normal one, it holds near 1."""
-    if not total:
-        return 0.0, 1.0
-    centre = (right + z * z / 2) / (total + z * z)
-    margin = z * math.sqrt(right * (total - right) / total + z * z / 4) / (total + z * z)
-    return centre - margin, min(centre + margin, 1.0)
+def finding(tally: Tally, target: float) -> str:
+    """What `status` makes of the precision, in a word or two."""
+    judged = {Level.NOTE: "unverified", Level.PROBLEM: "below target"}
+    sound = "above target" if tally.interval[0] >= target else "in line with target"
+    return judged.get(precision_finding(tally, target).level, sound)
 
 
 def confusions(reviews: list[CheckedAnswer], tree: CategoryTree) -> list[tuple[tuple[str, str], int]]:

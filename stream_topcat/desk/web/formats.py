@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from flask import request
 
-from stream_topcat.categoriser.rules.wording import describe
+from stream_topcat.categoriser.rules.wording import describe, placement
 from stream_topcat.clock import now
 from stream_topcat.records import Offer
 from stream_topcat.taxonomy import leaf_name, parent_path
@@ -70,6 +70,7 @@ FILTERS: dict[str, Callable[..., str]] = {
         moment,
         web_link,
         describe,
+        placement,
         leaf_name,
         parent_path,
     )

@@ -5,22 +5,29 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from flask import Blueprint, abort, redirect, render_template, request, url_for
+from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from stream_topcat.categoriser.trust.standings import Standing, Standings
+from stream_topcat.categoriser.trust.wording import worst_first
 from stream_topcat.clock import now
 from stream_topcat.desk.cache.history import Selection
-from stream_topcat.desk.cache.listings import Filter
+from stream_topcat.desk.cache.listings import Filter, Shares
 from stream_topcat.desk.category_tree import CategoryTree
+from stream_topcat.desk.rules import MAX_FILE_BYTES, matching
+from stream_topcat.desk.strange_groups import strange_groups
 from stream_topcat.desk.web import dashboard
 from stream_topcat.desk.web.cards import explain
 from stream_topcat.desk.web.context import desk
-from stream_topcat.errors import Refused
+from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.records import Offer, Operation, check_offer
+from stream_topcat.stream.admin.trust_status import FEWEST_AUDITS
 
 PAGE = 40
 SIBLINGS = 150
 MAPPINGS = 100
+LONG_PAGE = 100
+STRANGE_TASKS = 10_000
 SAMPLE = 8
 MAX_QUERY_CHARS = 200
 MAX_NUMBER = 1 << 62
@@ -30,7 +37,7 @@ pages = Blueprint("pages", __name__)
 
 @pages.get("/")
 def review() -> str:
-    return render_template("review.html")
+    return render_template("review.html", standings=desk().view.standings())
 
 
 @pages.get("/next-steps")
@@ -87,6 +94,63 @@ def mappings() -> str:
     )
 
 
+@pages.get("/rules")
+def rules() -> str:
+    """The list comes at once, and then again with its matches, which take a pass over the catalogue."""
+    asked, in_force = request.args.get, desk().rules.in_force()
+    listed = _paged(matching(in_force, asked("q", "")[:MAX_QUERY_CHARS]))
+    if asked("only") == "list":
+        return render_template("rule_list.html", matches=desk().rules.matches(in_force), **listed)
+    tried: dict[str, Any] = {}
+    try:
+        if "preview" in request.args:
+            rule = desk().rules.from_form(request.args)
+            tried = {"rule": rule, "preview": desk().rules.preview(rule)}
+    except Refused as error:
+        tried = {"fault": str(error)}
+    return render_template("rules.html", matches=None, max_file_bytes=MAX_FILE_BYTES, **listed, **tried)
+
+
+@pages.get("/rules.csv")
+def rule_file() -> Response:
+    download = {"Content-Disposition": "attachment; filename=rules.csv"}
+    return Response(desk().rules.export(), mimetype="text/csv", headers=download)
+
+
+@pages.get("/stores")
+def stores() -> str:
+    """The table comes at once, and then again with its dead letters, which are read from their topic."""
+    asked, letters, fault = request.args.get, None, ""
+    try:
+        letters = desk().stores.dead_letters() if asked("only") else None
+    except TopcatError as error:
+        fault = str(error)
+    rows = [row for row in desk().stores.rows(letters or {}) if _is_asked_for(row.name)]
+    return render_template(
+        "store_rows.html" if asked("only") else "stores.html",
+        letters=letters,
+        fault=fault,
+        purged=next((row for row in rows if row.name == asked("purge")), None),
+        **_paged(rows),
+    )
+
+
+@pages.get("/standings")
+def standings() -> str:
+    """Of the categories. Those of the stores are on their own page."""
+    ranked = _category_standings(desk().view.standings())
+    return render_template("standings.html", **_paged([row for row in ranked if _is_asked_for(row[0])]))
+
+
+@pages.get("/changing")
+def changing() -> str:
+    view = desk().view
+    with view.awaited_model() as model:
+        moved = model.moved_words()
+    groups = strange_groups(view.tasks.strange(STRANGE_TASKS), view.listings.count_word)
+    return render_template("changing.html", groups=groups, moved=moved[:LONG_PAGE], shown=LONG_PAGE)
+
+
 @pages.get("/ask")
 def ask() -> str:
     view, asked = desk().view, request.args.get
@@ -130,7 +194,7 @@ def taxonomy() -> ResponseReturnValue:
         next_start=_place("start") + SIBLINGS,
         totals=tree.totals({id_: sum(states.values()) for id_, states in tally.items()}),
         categories=len(ids),
-        shares=dashboard.Shares.of(tally.get(id_, {}) for id_ in ids),
+        shares=Shares.of(tally.get(id_, {}) for id_ in ids),
         labels=sum(view.dealer.model_summary.labels.get(id_, 0) for id_ in ids),
         sample=view.listings.search(Filter(categories=ids), limit=SAMPLE) if path else [],
         changes=[] if path else view.history.changes(SAMPLE),
@@ -141,13 +205,18 @@ def taxonomy() -> ResponseReturnValue:
 @pages.get("/dashboard", endpoint="dashboard")
 def figures() -> str:
     view, time = desk().view, now()
-    stores, audits = view.listings.tally("store"), view.history.audits(dashboard.LATEST_AUDITS)
+    stores, found, target = view.listings.tally("store"), view.standings(), desk().settings.target_precision
+    of_stores = {name: found.stores.get(name, found.new_store) for name in stores} if found else {}
     return render_template(
         "dashboard.html",
-        shares=dashboard.Shares.of(stores.values()),
+        shares=Shares.of(stores.values()),
         periods=dashboard.by_period(view.listings.tally("hour"), time),
-        precision=dashboard.precision(audits, view.tree, desk().settings.target_precision),
-        enough_audits=dashboard.ENOUGH_AUDITS,
+        standings=found,
+        target=target,
+        finding=dashboard.finding(found.overall, target) if found else "",
+        fewest_audits=FEWEST_AUDITS,
+        store_standings=worst_first(of_stores),
+        category_standings=_category_standings(found),
         ages=dashboard.by_age(view.tasks, time),
         oldest=view.tasks.oldest(),
         confusions=dashboard.confusions(view.history.reviews(dashboard.LATEST_REVIEWS), view.tree),
@@ -189,6 +258,22 @@ def _stores() -> dict[str, int]:
     }
 
 
+def _category_standings(standings: Standings | None) -> list[tuple[str, Standing]]:
+    """By path, worst first."""
+    tree, by_id = desk().view.tree, standings.categories if standings else {}
+    return worst_first({path: by_id[c.id] for path, c in tree.by_path.items() if c.id in by_id})
+
+
+def _is_asked_for(name: str) -> bool:
+    return request.args.get("q", "").strip().casefold() in name.casefold()
+
+
+def _paged(rows: list[Any]) -> dict[str, Any]:
+    start = _place("start")
+    end = start + LONG_PAGE
+    return {"rows": rows[start:end], "total": len(rows), "next_start": end if end < len(rows) else 0}
+
+
 def _place(name: str) -> int:
     return min(max(request.args.get(name, 0, int), 0), MAX_NUMBER)
 
@@ -204,6 +289,6 @@ def _preview(tree: CategoryTree, path: str, tally: dict[str, dict[str, int]]) ->
     ids = [effect.before.id for effect in effects if effect.before]
     return {
         "effects": effects,
-        "shares": dashboard.Shares.of(tally.get(id_, {}) for id_ in ids),
+        "shares": Shares.of(tally.get(id_, {}) for id_ in ids),
         "sample": desk().view.listings.search(Filter(categories=ids), limit=SAMPLE),
     }

@@ -28,7 +28,15 @@ def store_facts(settings: Settings, advance: Advance) -> dict[str, StoreFacts]:
             facts = stores[store]
             facts.statuses[status] += 1
             facts.last_change = max(facts.last_change, updated_at or 0)
+    for store, count in dead_letter_counts(settings).items():
+        stores[store].dead_letters = count
+    return stores
+
+
+def dead_letter_counts(settings: Settings) -> Counter[str]:
+    """By store."""
+    counts = Counter[str]()
     for message in read_all(settings, settings.topics.dead_letters):
         with suppress(Refused):  # its key names no store
-            stores[split_key(message.key() or b"")[0]].dead_letters += 1
-    return stores
+            counts[split_key(message.key() or b"")[0]] += 1
+    return counts

@@ -11,7 +11,7 @@ from stream_topcat.stream.admin.findings import Finding, Level
 if TYPE_CHECKING:
     from stream_topcat.categoriser import Model
 
-_FEWEST_AUDITS = 30
+FEWEST_AUDITS = 30
 _REFUTED_SHOWN = 5
 
 
@@ -33,7 +33,7 @@ def trust_status(model: Model, every_standing: bool = False) -> Iterator[Finding
 
 def precision_finding(tally: trust.Tally, target: float) -> Finding:
     """A problem only when chance is no excuse."""
-    if tally.audits < _FEWEST_AUDITS:
+    if tally.audits < FEWEST_AUDITS:
         return Finding(Level.NOTE, "precision", f"unverified: {audited(tally)} so far")
     level = Level.PROBLEM if tally.interval[1] < target else Level.OK
     return Finding(level, "precision", f"{audited(tally)}; the target is {target:g}")

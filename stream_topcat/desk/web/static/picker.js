@@ -18,10 +18,10 @@ export function pathElement(path) {
 /**
  * Gives the chosen `{id, path}`, or null. With `parents`, a mere parent can be chosen too.
  * With the title of an offer as `subject`, so can a new category, or a `verdict` that has no id.
- * `without` names a verdict that is not on offer.
+ * `without` names a verdict that is not on offer. With `adding`, whatever is typed can be added.
  */
-export function pick({ subject = "", parents = false, without = "" } = {}) {
-  options = { subject, parents };
+export function pick({ subject = "", parents = false, without = "", adding = false } = {}) {
+  options = { subject, parents, adding };
   for (const button of verdicts) button.hidden = !subject || button.dataset.verdict === without;
   $("#picker-subject").textContent = subject;
   input.value = "";
@@ -47,7 +47,7 @@ function show(found, ifNone = "") {
     ),
   );
   const text = input.value.trim();
-  add.hidden = !(options.subject && text && (text.includes(">") || !found.length));
+  add.hidden = !(options.subject && text && (options.adding || text.includes(">") || !found.length));
   add.textContent = `Add “${text}” as a category`;
   activate(text ? 0 : -1); // with nothing typed, Enter must not choose whatever is listed first
 }

@@ -2,7 +2,7 @@
 
 import { pathElement, pick } from "./picker.js";
 import { save } from "./saving.js";
-import { $, $$, call, counted, element, fragment, hold, parsed, release, settle, toast, warn } from "./shell.js";
+import { $, $$, call, counted, element, fragment, hold, parsed, release, settle, toast, visit, warn } from "./shell.js";
 
 const AHEAD = 2;
 const RECENT = 8;
@@ -136,6 +136,7 @@ $("#search").onclick = async () => {
 };
 $("#not-a-product").onclick = () => decide({ verdict: "not_a_product" }, "Not a product");
 $("#category-missing").onclick = () => decide({ verdict: "category_missing" }, "Category missing");
+$("#make-rule").onclick = () => visit(`rules?${new URLSearchParams(JSON.parse(cards[0].dataset.asRule))}`);
 $("#skip").onclick = () => {
   release([ticketOf(cards.shift())], true).then(deal);
   draw();

@@ -26,6 +26,19 @@ export async function fragment(path) {
   return response?.ok && !response.redirected ? parsed(await response.text()) : null;
 }
 
+let refills = 0;
+/** Fills the page's list anew, with the figures that were too slow to come with the page. */
+export async function refill(page) {
+  const [query, turn, list] = [new URLSearchParams(location.search), ++refills, $("#list")];
+  query.set("only", "list");
+  const found = await fragment(`${page}?${query}`);
+  if (turn !== refills) return;
+  if (!found) return warn("The list could not be brought up to date.", { "Try again": () => refill(page) });
+  const focused = $$("[data-row]", list).indexOf(document.activeElement);
+  list.replaceChildren(...found.childNodes);
+  $$("[data-row]", list)[focused]?.focus({ preventScroll: true });
+}
+
 /** POSTs `body`, or GETs without one. Throws an Error whose `status` is 0 if the desk did not answer. */
 export async function call(name, body, options = {}) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
