@@ -30,5 +30,9 @@ class DeskSettings(BaseModel):
         default="", description="A prefix, such as `/topcat`, that a proxy leaves on the paths it passes on."
     )
     desk_audit_share: float = Field(
-        default=0.1, ge=0, le=1, description="The share of an editor's cards that are audits, while any wait."
+        default=0.1,
+        ge=0,
+        le=1,
+        description="The share of an editor's cards that are audits, while any wait. "
+        "Unless it is 0, it rises to 0.8 while the model wants audits.",
     )

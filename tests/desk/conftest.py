@@ -91,13 +91,13 @@ def sign_in(running_desk):
         yield sign_in
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def whole_site(new_settings):
     with Site(new_settings()) as site:
         yield site
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with open_browser() as browser:
         yield browser

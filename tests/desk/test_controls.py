@@ -12,7 +12,19 @@ from tests.support.desk import press, search_for, title_on
 
 pytestmark = pytest.mark.timeout(600)
 
-SECTIONS = ["Batch", "Catalogue", "Mappings", "History", "Taxonomy", "Dashboard", "Ask", "Review"]
+KEYS = {"Rules": "u", "Changing": "n"}
+SECTIONS = [
+    "Batch",
+    "Catalogue",
+    "Mappings",
+    "History",
+    "Taxonomy",
+    "Dashboard",
+    "Ask",
+    "Stores",
+    *KEYS,
+    "Review",
+]
 
 
 def link(page, name):
@@ -36,7 +48,7 @@ def test_the_frame_leads_everywhere_and_signs_in_and_out(site, open_page):
     for name in SECTIONS:
         page.keyboard.press("Escape")
         with page.expect_navigation():
-            page.keyboard.type(f"g{name[0].lower()}")
+            page.keyboard.type(f"g{KEYS.get(name, name[0].lower())}")
         expect(page).to_have_title(f"{name} · TopCat desk")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from stream_topcat.records import Label, Offer, Status, Verdict, rules_of
 from tests.support import wait_until
-from tests.support.desk import press, search_for
+from tests.support.desk import in_an_instant, press, search_for
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -149,8 +149,9 @@ def test_one_key_maps_a_stores_category_and_a_mixed_one_is_left_to_the_model(sit
     expect(rows.first.locator(".main small")).to_have_count(3)
     expect(rows.nth(1)).to_contain_text("Mixed")
 
-    press(page, "Enter")
-    page.keyboard.press("Enter")
+    with in_an_instant(page):
+        page.keyboard.press("Enter")
+        page.keyboard.press("Enter")
     expect(progress).to_have_text("1 of 4 mapped, with 19 of 35 offers")
     expect(rows.nth(1)).to_be_focused()
     press(page, "Enter")

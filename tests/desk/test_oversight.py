@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from stream_topcat.records import (
     Alternative,
     Audited,
+    AutoSwitch,
     Effect,
     Label,
     Offer,
@@ -29,7 +30,8 @@ def test_a_card_becomes_a_rule_that_is_previewed_named_exported_removed_and_appl
     site, open_page, tmp_path
 ):
     path, other = site.paths[:2]
-    offers = site.send_to_review(["Vapix <b>mint", "Vapix cherry", "Vapix case"], "shop-r")
+    site.publisher.publish([AutoSwitch(False)])  # or one label could settle the others
+    offers = site.send_to_review(["Vapix <b>zzub", "Vapix qqop", "Vapix xxil"], "shop-r")
     site.publisher.publish([Label(offers[2], other, "editor-2")])
     wait_until(lambda: site.decided(offers[2]))
     page = open_page()
@@ -48,8 +50,8 @@ def test_a_card_becomes_a_rule_that_is_previewed_named_exported_removed_and_appl
     with page.expect_navigation():
         page.get_by_role("button", name="Preview").click()
     expect(page.locator("#tried")).to_contain_text("It matches 3 stored offers, and 2 would change")
-    expect(page.locator("#sample")).to_contain_text("Vapix <b>mint")
-    expect(page.locator("#disagreeing")).to_contain_text("Vapix case")
+    expect(page.locator("#sample")).to_contain_text("Vapix <b>zzub")
+    expect(page.locator("#disagreeing")).to_contain_text("Vapix xxil")
     assert site.actions() == []
 
     page.get_by_role("button", name="Save this rule").click()

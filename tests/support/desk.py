@@ -20,6 +20,20 @@ from tests.support import changed, wait_until
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 HISTORY = 3_000
+# Otherwise each new page also starts the browser's own toolbar, and each navigation a new renderer.
+UNNEEDED_FEATURES = (
+    "InitialWebUI,PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton,"
+    "RenderDocument,SpareRendererForSitePerProcess,PaintHolding,Translate,OptimizationHints,MediaRouter"
+)
+LIGHT = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--in-process-gpu",
+    f"--disable-features={UNNEEDED_FEATURES}",
+]
+SETTLED = """async () => {
+    while (document.querySelector("[aria-disabled]")) await new Promise((resolve) => setTimeout(resolve, 10));
+}"""
 
 expect.set_options(timeout=30_000)
 
@@ -29,7 +43,7 @@ def open_browser():
     """The Chromium on PATH, else Playwright's own."""
     with sync_playwright() as playwright:
         program = next(filter(None, map(shutil.which, BROWSERS)), None)
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=program, args=LIGHT)
 
 
 class Editors(ExitStack):
@@ -58,8 +72,17 @@ class Editors(ExitStack):
 
 def press(page, key):
     """As a person does: once the card or batch has been in view for a moment."""
-    expect(page.locator("[aria-disabled]")).to_have_count(0)
+    page.evaluate(SETTLED)
     page.keyboard.press(key)
+
+
+@contextmanager
+def in_an_instant(page):
+    """No timer that the page sets meanwhile runs, so two presses are a double one on a busy machine too."""
+    page.evaluate(SETTLED)
+    page.evaluate("() => { window.held = [setTimeout]; window.setTimeout = (...timer) => -held.push(timer) }")
+    yield
+    page.evaluate("() => { window.setTimeout = held.shift(); held.forEach((timer) => setTimeout(...timer)) }")
 
 
 def title_on(page):

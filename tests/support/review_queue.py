@@ -6,6 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from stream_topcat.categoriser import Model
+from stream_topcat.categoriser.sheet import REVIEW
 from stream_topcat.columns import OfferColumns
 from stream_topcat.desk.cache.tasks import WaitingCard
 from stream_topcat.desk.queue.ranking import ModelSummary, Ranking
@@ -27,21 +28,22 @@ class Queue:
         self.sweep()
 
     def sweep(self):
-        self.scores, self.decided = self.model.score(self.columns), self.model.decided(self.columns)
-        self.open = (self.scores.reasons != 0) & (self.decided < 0)
+        self.sheet = self.model.categoriser.answer(self.columns)
+        self.open = self.sheet["status"] == REVIEW
 
     def open_places(self, card):
         return [place for place in self.cards[card] if self.open[place]]
 
     def answer(self, place):
-        if self.decided[place] >= 0:
-            return self.model.decision(int(self.decided[place])).category
-        return self.model.taxonomy.categories[self.scores.categories[place, 0]].id
+        return self.model.taxonomy.categories[self.sheet["categories"][place, 0]].id
 
     def waiting(self):
         for card in self.cards:
             if places := self.open_places(card):
-                offer, confidence = self.rows[places[0]].offer, float(self.scores.probabilities[places[0], 0])
+                offer, confidence = (
+                    self.rows[places[0]].offer,
+                    float(self.sheet["probabilities"][places[0], 0]),
+                )
                 yield WaitingCard(
                     card, offer.title, offer.store, len(places), self.answer(places[0]), confidence
                 )
@@ -69,10 +71,10 @@ def shuffled_order(queue):
 
 def desk_order(queue):
     """As on the review topic, a task keeps its confidence until its category changes."""
-    ranking, written, scores = Ranking(), {}, None
+    ranking, written, sheet = Ranking(), {}, None
     while True:
-        if scores is not queue.scores:
-            scores, waiting = queue.scores, {card.card: card for card in queue.waiting()}
+        if sheet is not queue.sheet:
+            sheet, waiting = queue.sheet, {card.card: card for card in queue.waiting()}
             kept = {card for card in waiting.keys() & written if waiting[card][:-1] == written[card][:-1]}
             ranking.drop(written.keys() - kept)
             model_summary = ModelSummary(queue.model.threshold, queue.model.label_counts())
@@ -102,6 +104,4 @@ def import_history(rows, share, model_path):
     model.learn([row.offer for row in history], [row.category for row in history])
     model.save(model_path)
     columns = OfferColumns.of([row.offer for row in arrivals])
-    return list(
-        itertools.compress(arrivals, (model.score(columns).reasons != 0) & (model.decided(columns) < 0))
-    )
+    return list(itertools.compress(arrivals, model.categoriser.answer(columns)["status"] == REVIEW))
