@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-_DAY_MS = 86_400_000
+from stream_topcat.clock import DAY_MS
+
 _STORES_KEPT, _STORE_CHARS = 10, 40
 """Kafka keeps 4,096 bytes with an offset."""
 
@@ -40,7 +41,7 @@ class OutdatedCounts(BaseModel):
     stores: dict[str, int] = {}
 
     def current(self, now: int) -> bool:
-        return now - self.since < _DAY_MS
+        return now - self.since < DAY_MS
 
     def plus(self, stores: Counter[str], now: int) -> OutdatedCounts:
         start = self if self.current(now) else OutdatedCounts(since=now)

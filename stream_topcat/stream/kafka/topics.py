@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from confluent_kafka.admin import NewTopic
 
+from stream_topcat.clock import DAY_MS
 from stream_topcat.errors import TopcatError
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.cluster import Cluster, TopicInfo
@@ -14,7 +15,6 @@ MAX_EVENT_BYTES = 8 << 20
 COPIES = 3
 
 _BATCH_BYTES, _CAUTIOUS_BATCH_BYTES = 900_000, 16_384
-_DAY_MS = 86_400_000
 _TABLE = {"cleanup.policy": "compact"}
 _FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 
@@ -27,13 +27,13 @@ def required_configs(settings: Settings) -> dict[str, dict[str, str]]:
 
 def _advised_configs(settings: Settings) -> dict[str, dict[str, str]]:
     topics = settings.topics
-    tombstones = {"delete.retention.ms": str(7 * _DAY_MS)}
+    tombstones = {"delete.retention.ms": str(7 * DAY_MS)}
     return {
-        topics.offers: {"cleanup.policy": "delete", "retention.ms": str(7 * _DAY_MS)},
+        topics.offers: {"cleanup.policy": "delete", "retention.ms": str(7 * DAY_MS)},
         topics.predictions: tombstones,
         topics.review: tombstones,
         topics.labels: {"max.message.bytes": str(MAX_EVENT_BYTES)},
-        topics.dead_letters: {"cleanup.policy": "delete", "retention.ms": str(30 * _DAY_MS)},
+        topics.dead_letters: {"cleanup.policy": "delete", "retention.ms": str(30 * DAY_MS)},
     }
 
 
