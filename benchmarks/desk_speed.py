@@ -31,9 +31,7 @@ from stream_topcat.records import (
     Entry,
     Label,
     Operation,
-    Prediction,
     Reason,
-    ReviewTask,
     Source,
     Status,
     TaxonomyChange,
@@ -42,6 +40,7 @@ from stream_topcat.records import (
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.outputs import Prediction, ReviewTask
 from stream_topcat.taxonomy import leaf_name, parent_path
 from tests.support import wait_until
 from tests.support.desk import signed_in, wait_for_desk

@@ -14,8 +14,8 @@ from stream_topcat.errors import Refused
 from stream_topcat.records import offer_key
 
 if TYPE_CHECKING:
-    from stream_topcat.records import DeadLetter
     from stream_topcat.settings import Settings
+    from stream_topcat.stream.outputs import DeadLetter
     from stream_topcat.stream.wire.codec import Codec
 
 _REASONS_SHOWN = 10

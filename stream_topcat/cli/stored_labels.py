@@ -10,20 +10,11 @@ from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.evaluation.labelled import Labelled
 from stream_topcat.evaluation.suspects import Suspect
-from stream_topcat.records import (
-    Action,
-    Label,
-    Offer,
-    Reason,
-    ReviewTask,
-    Source,
-    label_id,
-    labels_of,
-    offer_key,
-)
+from stream_topcat.records import Action, Label, Offer, Reason, Source, label_id, labels_of, offer_key
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 from stream_topcat.stream.kafka.reader import read_all
+from stream_topcat.stream.outputs import ReviewTask
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.taxonomy import Taxonomy
 

@@ -25,11 +25,11 @@ from stream_topcat.records import (
     NotThisCategory,
     Offer,
     Operation,
-    ReviewTask,
     Source,
     Status,
 )
 from stream_topcat.stream.kafka.publisher import Outgoing
+from stream_topcat.stream.outputs import ReviewTask
 
 REMEMBERED_ACTIONS = 200
 """An undo of one of the latest actions also hands its cards straight back."""

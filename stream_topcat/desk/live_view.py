@@ -25,11 +25,12 @@ from stream_topcat.desk.queue.ranking import ModelSummary
 from stream_topcat.desk.titles import title_id
 from stream_topcat.desk.warmup import warm_up
 from stream_topcat.errors import TopcatError
-from stream_topcat.records import Action, Decision, Event, Label, Offer, ReviewTask, Source
+from stream_topcat.records import Action, Decision, Event, Label, Offer, Source
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.topics import ensure_topics
 from stream_topcat.stream.learner import Folded, Learner
+from stream_topcat.stream.outputs import ReviewTask
 from stream_topcat.stream.wire.codec import Codec
 
 IDLE_SECONDS = 0.05

@@ -17,7 +17,7 @@ from stream_topcat.taxonomy import Category, lineage, parent_path, tidy_path
 SAMPLE = 3
 
 
-class Place(NamedTuple):
+class StoreCategory(NamedTuple):
     """A category of a store, or a branch of them."""
 
     store: Annotated[str, Field(min_length=1)]
@@ -25,7 +25,7 @@ class Place(NamedTuple):
     is_branch: bool = False
 
     @property
-    def key(self) -> Place:
+    def key(self) -> StoreCategory:
         """The same for names that a rule does not tell apart."""
         return self._replace(name=tidy_path(self.name).lower())
 
@@ -37,7 +37,7 @@ class Place(NamedTuple):
 
 
 class Row(NamedTuple):
-    place: Place
+    place: StoreCategory
     answers: Counter[tuple[str, str]]
     """Its offers, by the store's category and their present one of ours."""
     suggestion: Category | None
@@ -66,10 +66,10 @@ class Mappings:
         """The store's categories, or its branches, largest first."""
         found = self._view.listings.store_categories(store)
         parents = {branch.lower() for name in found for branch in lineage(parent_path(tidy_path(name)))}
-        groups: dict[Place, tuple[Place, Counter[tuple[str, str]]]] = {}
+        groups: dict[StoreCategory, tuple[StoreCategory, Counter[tuple[str, str]]]] = {}
         for name, counts in found.items():
             names = [b for b in lineage(tidy_path(name)) if b.lower() in parents] if branches else [name]
-            for place in (Place(store, one, branches) for one in names if tidy_path(one)):
+            for place in (StoreCategory(store, one, branches) for one in names if tidy_path(one)):
                 _, answers = groups.setdefault(place.key, (place, Counter()))
                 answers.update({(name, category): offers for category, offers in counts.items()})
         latest = {key: mappings[-1] for key, mappings in self._standing(store).items()}
@@ -87,45 +87,50 @@ class Mappings:
         in_turn = (titles[n] for n in range(SAMPLE) for titles in each if n < len(titles))
         return list(dict.fromkeys(in_turn))[:SAMPLE]
 
-    def save(self, request: Request, place: Place, choice: Choice, shown: str) -> None:
+    def save(self, request: Request, place: StoreCategory, choice: Choice, shown: str) -> None:
         """An earlier mapping stays behind the new one, so that an undo brings it back."""
         if not self._saver.is_saved(request.id):
             self._as_shown(place, shown)
             rule = choice.as_rule(place.conditions, self._view.tree)
             self._saver.save(Action(*request, now(), rules=(rule,)))
 
-    def remove(self, request: Request, place: Place, shown: str) -> None:
+    def remove(self, request: Request, place: StoreCategory, shown: str) -> None:
         if not self._saver.is_saved(request.id) and (rules := self._as_shown(place, shown)):
             self._saver.save(Action(*request, now(), retractions=tuple(rule.id for rule in rules)))
 
-    def _as_shown(self, place: Place, shown: str) -> list[Rule]:
+    def _as_shown(self, place: StoreCategory, shown: str) -> list[Rule]:
         """The place's own mappings. Raises `Stale` unless the latest has the id that the page showed."""
         rules = [mapping.rule for mapping in self._standing(place.store).get(place.key, [])]
         if (rules[-1].id if rules else "") != shown:
             raise Stale("its mapping has changed meanwhile, and that change stays")
         return rules
 
-    def _standing(self, store: str) -> dict[Place, list[RuleInForce]]:
+    def _standing(self, store: str) -> dict[StoreCategory, list[RuleInForce]]:
         """By key, oldest first. A rule with any further condition is no mapping."""
         with self._view.awaited_model() as model:
             in_force = [one for one in model.rules() if one.rule.store == store]
         found = defaultdict(list)
         for one in in_force:
             rule = one.rule
-            place = Place(store, rule.store_branch or rule.store_category, bool(rule.store_branch))
+            place = StoreCategory(store, rule.store_branch or rule.store_category, bool(rule.store_branch))
             conditions = replace(rule, effect=Effect.CATEGORY, category="", id="", editor="", time=0)
             if conditions == place.conditions and rule.effect in (Effect.CATEGORY, Effect.NOT_A_PRODUCT):
                 found[place.key].append(one)
         return dict(found)
 
-    def _row(self, place: Place, answers: Counter[tuple[str, str]], latest: dict[Place, RuleInForce]) -> Row:
+    def _row(
+        self,
+        place: StoreCategory,
+        answers: Counter[tuple[str, str]],
+        latest: dict[StoreCategory, RuleInForce],
+    ) -> Row:
         votes: Counter[Category] = Counter()
         for (_, name), offers in answers.items():
             if name and (category := self._view.tree.live(name)):
                 votes[category] += offers
         suggestion = max(votes, key=votes.__getitem__, default=None)
         agreement = votes[suggestion] / answers.total() if suggestion else 0.0
-        above = (latest.get(Place(place.store, branch, True)) for branch in lineage(place.key.name))
+        above = (latest.get(StoreCategory(place.store, branch, True)) for branch in lineage(place.key.name))
         return Row(
             place,
             answers,

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from stream_topcat.categoriser import Model
+from stream_topcat.clock import DAY_MS
 from stream_topcat.errors import TopcatError
 from stream_topcat.evaluation import metrics, systems
 from stream_topcat.evaluation.audits import AsReplica, Auditor, BaseRate
@@ -20,8 +21,7 @@ from stream_topcat.evaluation.systems.base import Progress
 from stream_topcat.evaluation.systems.topcat import guesses
 from stream_topcat.records import Answer, Audited, Event, Label, Offer, Reason, Source, Status
 
-DAY = 86_400_000
-START = 19_000 * DAY
+START = 19_000 * DAY_MS
 MOST_HELD_OUT = 10_000
 
 
@@ -180,7 +180,7 @@ class _Office:
     def announce(self, day: int) -> None:
         """After a change of the taxonomy, all stored offers are scored again, as a replica's sweep does."""
         if changes := self.scenario.drift.announcements:
-            self.player.apply([replace(change, time=START + day * DAY) for change in changes])
+            self.player.apply([replace(change, time=START + day * DAY_MS) for change in changes])
             stored = [*self.splits, *self.unsure, *self.automatic]
             self.splits, self.unsure, self.automatic = [], [], []
             for row, answer in self._answers(stored):
@@ -243,4 +243,4 @@ class _Office:
     def _label(self, row: int, day: int, audited: Audited | None) -> Label:
         [offer], category = self.scenario.offers([row]), self.scenario.truth(row, day)
         source = Source.AUDIT if audited else Source.EDITOR
-        return Label(offer, category, "editor-1", source, START + day * DAY, audited=audited)
+        return Label(offer, category, "editor-1", source, START + day * DAY_MS, audited=audited)

@@ -5,12 +5,13 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewTopic
 
 from stream_topcat.categoriser.trust.standings import Tally
-from stream_topcat.records import Answer, AutoSwitch, DeadLetter, Label, Offer, Prediction, Status
+from stream_topcat.records import Answer, AutoSwitch, Label, Offer, Status
 from stream_topcat.stream.admin.trust_status import precision_finding
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.publisher import Outgoing
 from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.outputs import DeadLetter, Prediction
 from stream_topcat.stream.wire.codec import Codec
 from tests.support import wait_until
 from tests.support.registry import RegistryServer

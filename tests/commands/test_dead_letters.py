@@ -4,9 +4,10 @@ import json
 import pytest
 
 from stream_topcat.clock import now
-from stream_topcat.records import DeadLetter, Offer
+from stream_topcat.records import Offer
 from stream_topcat.stream.kafka.publisher import Outgoing
 from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.outputs import DeadLetter
 from stream_topcat.stream.wire.codec import Codec
 from tests.support.replicas import Stage
 from tests.support.wire import offers_in, publish, record, schema_file, single_object

@@ -17,7 +17,6 @@ from stream_topcat.records import (
     NotThisCategory,
     Offer,
     Operation,
-    Prediction,
     Retraction,
     Rule,
     Status,
@@ -29,6 +28,7 @@ from stream_topcat.stream.admin.archive import read_archive, write_archive
 from stream_topcat.stream.admin.erasure import without
 from stream_topcat.stream.kafka.publisher import Outgoing
 from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.outputs import Prediction
 from stream_topcat.stream.wire.codec import Codec
 from tests.support import changed
 from tests.support.registry import RegistryServer

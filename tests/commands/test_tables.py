@@ -1,8 +1,9 @@
 import random
 
-from stream_topcat.records import Alternative, Answer, Offer, Prediction, Reason, Status
+from stream_topcat.records import Alternative, Answer, Offer, Reason, Status
 from stream_topcat.stream.admin.avro_columns import read_columns
 from stream_topcat.stream.admin.sorted_table import SortedTable
+from stream_topcat.stream.outputs import Prediction
 from stream_topcat.stream.wire import fields
 from stream_topcat.stream.wire.schemas import RecordType, own, schema
 

@@ -4,7 +4,8 @@ import shutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from stream_topcat.desk.health import METRICS
-from stream_topcat.records import Offer, Reason, ReviewTask
+from stream_topcat.records import Offer, Reason
+from stream_topcat.stream.outputs import ReviewTask
 from tests.support import wait_until
 
 

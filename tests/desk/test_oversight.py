@@ -14,12 +14,12 @@ from stream_topcat.records import (
     Offer,
     Reason,
     Retraction,
-    ReviewTask,
     Rule,
     Status,
     offer_key,
 )
 from stream_topcat.stream.kafka.publisher import Outgoing
+from stream_topcat.stream.outputs import ReviewTask
 from tests.support import wait_until
 from tests.support.desk import press, search_for, title_on
 

@@ -3,7 +3,8 @@ import pytest
 from stream_topcat.desk.cache.database import Database
 from stream_topcat.desk.cache.tasks import Tasks, TaskState
 from stream_topcat.desk.queue.dealer import LEASE_SECONDS, Dealer
-from stream_topcat.records import Alternative, Offer, Reason, ReviewTask
+from stream_topcat.records import Alternative, Offer, Reason
+from stream_topcat.stream.outputs import ReviewTask
 
 
 class Queue:

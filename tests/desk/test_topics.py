@@ -22,10 +22,8 @@ from stream_topcat.records import (
     Label,
     Offer,
     Operation,
-    Prediction,
     Reason,
     Retraction,
-    ReviewTask,
     Source,
     Status,
     TaxonomyChange,
@@ -35,6 +33,7 @@ from stream_topcat.stream.admin.trust_status import FEWEST_AUDITS
 from stream_topcat.stream.kafka.publisher import Outgoing, Publisher
 from stream_topcat.stream.kafka.reader import read_all
 from stream_topcat.stream.learner import Learner
+from stream_topcat.stream.outputs import Prediction, ReviewTask
 from stream_topcat.stream.wire.codec import Codec
 from tests.support import changed, wait_until
 from tests.support.registry import RegistryServer

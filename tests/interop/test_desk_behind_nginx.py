@@ -9,8 +9,9 @@ from playwright.sync_api import expect
 
 from stream_topcat.local.process import Child, free_port
 from stream_topcat.local.services import fetch
-from stream_topcat.records import Action, Offer, Reason, ReviewTask
+from stream_topcat.records import Action, Offer, Reason
 from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.outputs import ReviewTask
 from tests.support import wait_until
 from tests.support.desk import Editors, open_browser, press, title_on
 from tests.support.wire import events_in, publish

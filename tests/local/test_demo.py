@@ -10,8 +10,9 @@ from stream_topcat.local.demo import scenario
 from stream_topcat.local.demo.screen import Screen
 from stream_topcat.local.services import start_command
 from stream_topcat.local.synthetic import SyntheticOffers
-from stream_topcat.records import Answer, Offer, Prediction, Status
+from stream_topcat.records import Answer, Offer, Status
 from stream_topcat.settings import Settings
+from stream_topcat.stream.outputs import Prediction
 from tests.support import alive, wait_until
 
 

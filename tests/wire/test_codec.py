@@ -9,15 +9,12 @@ from stream_topcat.records import (
     Answer,
     Audited,
     AutoSwitch,
-    DeadLetter,
     Entry,
     Label,
     Offer,
     Operation,
-    Prediction,
     Reason,
     Retraction,
-    ReviewTask,
     Source,
     Status,
     TaxonomyChange,
@@ -26,6 +23,7 @@ from stream_topcat.records import (
 )
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import Unavailable
+from stream_topcat.stream.outputs import DeadLetter, Prediction, ReviewTask
 from stream_topcat.stream.wire import entries
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.dead_letters import dead_letter_of

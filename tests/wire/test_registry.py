@@ -8,12 +8,13 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 
 from stream_topcat.errors import Refused
 from stream_topcat.local.process import free_port
-from stream_topcat.records import Answer, Label, Offer, Prediction, Status
+from stream_topcat.records import Answer, Label, Offer, Status
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import Unavailable
 from stream_topcat.stream.kafka.publisher import Outgoing
 from stream_topcat.stream.kafka.reader import read_all
 from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.outputs import Prediction
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.schemas import RecordType, schema
 from tests.support import changed, wait_until

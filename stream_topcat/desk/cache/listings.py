@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 
 from stream_topcat.desk.cache.database import AMONG, Database, where_given
 from stream_topcat.desk.titles import full_text_query, short_hash, words
-from stream_topcat.records import Offer, Prediction, Status, Verdict, offer_key
+from stream_topcat.records import Offer, Status, Verdict, offer_key
+from stream_topcat.stream.outputs import Prediction
 
 HOUR = 3_600_000
 TALLIES = ("store", "category", "hour")

@@ -11,7 +11,8 @@ from pydantic import TypeAdapter
 
 from stream_topcat.desk.cache.database import AMONG, Database
 from stream_topcat.desk.titles import short_hash, title_id
-from stream_topcat.records import MAX_ACTION_ITEMS, Reason, ReviewTask
+from stream_topcat.records import MAX_ACTION_ITEMS, Reason
+from stream_topcat.stream.outputs import ReviewTask
 
 _TASK = TypeAdapter(ReviewTask, config={"ser_json_inf_nan": "constants"})
 

@@ -10,7 +10,7 @@ from stream_topcat.desk.bulk_fixes import Chosen
 from stream_topcat.desk.cache.history import Selection
 from stream_topcat.desk.cache.listings import Shown
 from stream_topcat.desk.live_view import MODEL_WAIT_SECONDS, PATIENT_SECONDS
-from stream_topcat.desk.mappings import Place
+from stream_topcat.desk.mappings import StoreCategory
 from stream_topcat.desk.queue.leases import Lease
 from stream_topcat.desk.rules import RuleFile
 from stream_topcat.desk.saving import Choice, Request
@@ -94,13 +94,13 @@ class BulkFix(Offers, Answer):
 
 
 class Mapping(Answer):
-    place: Place
+    place: StoreCategory
     shown: str
     """The id of the rule that the page showed for this place, if any."""
 
 
 class Unmapping(Deed):
-    place: Place
+    place: StoreCategory
     shown: str
 
 

@@ -9,7 +9,8 @@ from stream_topcat.columns import OfferColumns
 from stream_topcat.desk.cache.tasks import TaskKind, kind_of
 from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.desk.queue.leases import Lease
-from stream_topcat.records import Alternative, Answer, Offer, Reason, ReviewTask, Rule, Status
+from stream_topcat.records import Alternative, Answer, Offer, Reason, Rule, Status
+from stream_topcat.stream.outputs import ReviewTask
 
 SUGGESTIONS = 5
 CLUES = 4

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from flask import request
 
 from stream_topcat.categoriser.rules.wording import describe, placement
-from stream_topcat.clock import now
+from stream_topcat.clock import DAY_MS, now
 from stream_topcat.records import Offer
 from stream_topcat.taxonomy import leaf_name, parent_path
 
@@ -19,7 +19,7 @@ STATES = {
     "not_a_product": "Not a product",
     "category_missing": "Category missing",
 }
-_UNITS = (("day", 86_400_000), ("hour", 3_600_000), ("minute", 60_000))
+_UNITS = (("day", DAY_MS), ("hour", 3_600_000), ("minute", 60_000))
 _LAST_MILLISECOND = 253_402_300_799_000  # of the year 9999
 
 

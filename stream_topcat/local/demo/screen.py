@@ -14,7 +14,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from stream_topcat.printable import printable
-from stream_topcat.records import Prediction, Status
+from stream_topcat.records import Status
+from stream_topcat.stream.outputs import Prediction
 from stream_topcat.taxonomy import leaf_name
 
 _COLOURS = {Status.AUTO: "green", Status.REVIEW: "yellow", Status.EDITOR: "cyan"}

@@ -17,11 +17,12 @@ from stream_topcat.local.broker import Broker
 from stream_topcat.local.demo.screen import Screen
 from stream_topcat.local.process import LOOPBACK, Child, free_port
 from stream_topcat.local.services import fetch, forget_variables, read_metrics, start_command
-from stream_topcat.records import Event, Prediction, ReviewTask, Status
+from stream_topcat.records import Event, Status
 from stream_topcat.settings import Settings
 from stream_topcat.stream.kafka.publisher import Publisher
 from stream_topcat.stream.kafka.reader import Reader
 from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.outputs import Prediction, ReviewTask
 
 _SAMPLES = 6
 _STALL_SECONDS = 600

@@ -14,13 +14,13 @@ from stream_topcat.records import (
     Entry,
     Label,
     Operation,
-    Prediction,
     Reason,
     Source,
     Status,
     TaxonomyChange,
     offer_key,
 )
+from stream_topcat.stream.outputs import Prediction
 from stream_topcat.taxonomy import leaf_name
 
 _EDITOR = "simulated-editor"

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, Self
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
-from stream_topcat.records import Event, Offer, ReviewTask, offer_key
+from stream_topcat.records import Event, Offer, offer_key
 from stream_topcat.settings import Settings
 from stream_topcat.stream.faults import explained, fault
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.topics import MAX_EVENT_BYTES, batch_limit
+from stream_topcat.stream.outputs import ReviewTask
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.entries import format_of
 from stream_topcat.stream.wire.envelope import FORMAT_HEADER

@@ -10,11 +10,11 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 from numpy.typing import NDArray
 
 from stream_topcat.errors import Refused, TopcatError
-from stream_topcat.records import DeadLetter
 from stream_topcat.stream.deployment import answer_settings, origin_faults, present_origin
 from stream_topcat.stream.faults import Unavailable, WithheldSchema, explained
 from stream_topcat.stream.kafka.commit_note import CommitNote
 from stream_topcat.stream.kafka.topics import repartition_advice
+from stream_topcat.stream.outputs import DeadLetter
 from stream_topcat.stream.replica.clocks import clock_headers
 from stream_topcat.stream.replica.columnar.encoding import encode
 from stream_topcat.stream.replica.columnar.offers import Offers, likely_keys, read_offers

@@ -10,10 +10,11 @@ from typing import Any
 from confluent_kafka import Message
 
 from stream_topcat.errors import Refused
-from stream_topcat.records import Action, DeadLetter, Event, Label, Offer, Prediction, ReviewTask, check_offer
+from stream_topcat.records import Action, Event, Label, Offer, check_offer
 from stream_topcat.settings import Settings
 from stream_topcat.settings.cluster import SourceSettings
 from stream_topcat.stream.faults import Unavailable, UnknownSchema
+from stream_topcat.stream.outputs import DeadLetter, Prediction, ReviewTask
 from stream_topcat.stream.wire import bulk, entries, fields, framing
 from stream_topcat.stream.wire.envelope import (
     FORMAT_HEADER,

@@ -4,7 +4,7 @@ from typing import Any
 
 from confluent_kafka import Message
 
-from stream_topcat.records import DeadLetter
+from stream_topcat.stream.outputs import DeadLetter
 from stream_topcat.stream.wire.envelope import record_time
 
 _USUAL_LIMIT_BYTES = 1_000_000

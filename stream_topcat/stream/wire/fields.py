@@ -4,18 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from stream_topcat.records import (
-    Alternative,
-    Answer,
-    Audited,
-    DeadLetter,
-    Offer,
-    Prediction,
-    Reason,
-    ReviewTask,
-    Status,
-    Verdict,
-)
+from stream_topcat.records import Alternative, Answer, Audited, Offer, Reason, Status, Verdict
+from stream_topcat.stream.outputs import DeadLetter, Prediction, ReviewTask
 from stream_topcat.stream.wire.schemas import RecordType
 
 type Fields = dict[str, Any]
