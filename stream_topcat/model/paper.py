@@ -17,12 +17,13 @@ from stream_topcat.model.counts.rows import has_room, look_up, row_of
 from stream_topcat.model.features import tables as t
 from stream_topcat.model.features.extraction import OPTIONS, Extractor, Features, extract, price_of
 from stream_topcat.model.labels.layout import Ledger
+from stream_topcat.model.labels.ledger import linked, store_key
 from stream_topcat.model.parameters import CANDIDATES, OFTEN_SEEN, SEGMENT_WORDS
 from stream_topcat.model.scoring.combiner import softmax
 from stream_topcat.model.scoring.evidence import clear, price_spread, shortlist
 from stream_topcat.model.scoring.formula import COMBINER, Formula
 from stream_topcat.model.scoring.scratch import Scratch
-from stream_topcat.model.scoring.shortlists import Requests, Shortlists, hidden_for, leader, note_candidates
+from stream_topcat.model.scoring.shortlists import Requests, Shortlists, leader, note_candidates
 from stream_topcat.model.topcat import TopCat
 
 EVIDENCE = {
@@ -144,7 +145,7 @@ def _score(
     extractor: Extractor,
     scratch: Scratch,
     links: Records,
-    stores: Records,
+    _stores: Records,
     offers: OfferColumns,
     requests: Requests,
     lists: Shortlists,
@@ -153,9 +154,8 @@ def _score(
     for offer in range(len(offers.prices)):
         if not requests[offer].status:
             found = lists[offer]
-            words, features = extract(
-                extractor, offers, offer, hidden_for(links, stores, offers, offer, found)
-            )
+            found.store = linked(links, store_key(offers, offer))
+            words, features = extract(extractor, offers, offer, i64(0))
             n = _judge(used, counts, scratch, features, price_of(offers, offer, i64(0)))
             note_candidates(scratch, n, words, features, found)
             found.strangeness, found.knew_store_category = 0, False

@@ -80,12 +80,12 @@ def test_the_index_finds_the_rule_that_a_plain_search_finds(conditions, offers):
 def test_a_rule_ranks_between_an_offers_own_decision_and_all_other_labels(blank):
     twin = VAPE._replace(offer_id="2")
     blank.apply([Label(VAPE, "Other", "editor-1")])
-    blank.add_rule(Rule(words="mint", category="Restricted"))
+    mint = blank.add_rule(Rule(words="mint", category="Restricted"))
     mapping = blank.add_rule(
         Rule(store="shop-a", store_category="Smoke > Vapes", brand="Acme", category="Other")
     )
     assert [answer.category for answer in blank.predict([VAPE, twin])] == ["Other", "Restricted"]
-    assert blank.rule_matches([twin])[mapping] == (1, 0)
+    assert blank.rule_matches([VAPE, twin]) == {mint: (2, 1), mapping: (2, 0)}
     assert blank.explain(twin).rule.words == "mint"
 
 

@@ -49,7 +49,8 @@ def test_two_replicas_with_default_settings_share_a_host_and_both_learn_a_new_ca
         assert (figures["topcat_model_categories",], figures["topcat_label_lag",]) == (4, 0)
     served = {name for name, *_ in figures if name.startswith("topcat_")}
     documented = set(re.findall(r"^\| `(topcat_\w+)", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE))
-    assert {re.sub("_(bucket|count|sum)$", "", name) for name in served} == documented
+    after_audits = {f"topcat_standing_{name}" for name in ("audits", "precision", "precision_bound")}
+    assert {re.sub("_(bucket|count|sum)$", "", name) for name in served} == documented - after_audits
     assert [replica.stop() for replica in replicas] == [0, 0]
     assert list(stage.settings.state_dir.glob("*.snapshot"))
 

@@ -182,7 +182,7 @@ def match(
                 if (place > best[offer] or counting) and _meets(
                     index.conditions[place], index.terms, words, levels, brand, offers.prices[offer], row
                 ):
-                    best[offer] = max(best[offer], place)
+                    best[offer] = -1 if row.own else max(best[offer], place)
                     if counting:
                         met[place, 0], met[place, 1] = met[place, 0] + 1, offer + 1
 

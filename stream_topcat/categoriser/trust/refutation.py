@@ -77,4 +77,6 @@ def blame(trials: Checks, store_limits: Floats, categories: int, allowed: float)
     good = (others["audits"] >= p.EXCUSING_AUDITS) & (others["right"] >= (1 - 2 * allowed) * others["audits"])
     excused = good & ~others["refuted"]
     stores[excused] = others[excused]
-    return stores, of_categories(trials[~stores["refuted"][trials["store"]]])
+    blamed = of_categories(trials[~stores["refuted"][trials["store"]]])
+    blamed[["audits", "right"]] = everywhere[["audits", "right"]]  # people are shown all of a category's
+    return stores, blamed

@@ -5,7 +5,7 @@ import math
 from collections import Counter, defaultdict
 
 _CONTENT = ("store", "offer_id", "title", "price")
-_ANSWER = ("category", "path", "status", "label_id")
+_ANSWER = ("category", "path", "status", "reason", "audit", "label_id")
 
 
 def lost(history):
