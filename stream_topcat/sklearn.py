@@ -14,6 +14,7 @@ from stream_topcat.categoriser import Model
 from stream_topcat.categoriser.sheet import SUGGESTIONS
 from stream_topcat.errors import Refused
 from stream_topcat.frames.inputs import Offers, offers_of
+from stream_topcat.frames.values import is_missing
 
 _NOISE = 1e-12
 
@@ -40,7 +41,7 @@ class TopcatClassifier(ClassifierMixin, BaseEstimator):
 
     def partial_fit(self, X: Offers, y: Any, classes: Any = None) -> Self:
         """New classes may come in any call. A row with no title teaches nothing."""
-        offers, y = offers_of(X), column_or_1d(y, warn=True)
+        offers, y = offers_of(X), _classes_of(y)
         check_consistent_length(offers, y)
         if not offers:
             raise Refused("there is no offer to learn")
@@ -102,3 +103,11 @@ class TopcatClassifier(ClassifierMixin, BaseEstimator):
                     places[row, rank], chances[row, rank] = place_of.get(category or "", -1), chance
         order = np.lexsort((places, -chances))
         return np.take_along_axis(places, order, 1), np.take_along_axis(chances, order, 1)
+
+
+def _classes_of(y: Any) -> NDArray[Any]:
+    column = column_or_1d(y, warn=True)
+    given = np.asarray(y, object).ravel()  # in a list of text, NumPy makes NaN the class "nan"
+    if True in (missing := list(map(is_missing, given))):
+        raise ValueError(f"y has no class for row {missing.index(True)}; leave out the rows that have none")
+    return column

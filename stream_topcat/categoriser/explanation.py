@@ -65,7 +65,7 @@ def _without_each_part(offer: Offer) -> Iterator[tuple[str, str, Offer]]:
     title = offer.title
     for word in written_words(title)[:MAX_WORDS]:
         yield "word", word[0], offer._replace(title=title[: word.start()] + title[word.end() :])
-    if offer.price is not None:
+    if offer.price is not None and math.isfinite(offer.price):
         yield "price", f"{offer.price:.10g}", offer._replace(price=None)
     for name in ("store", "brand", "store_category"):
         if text := getattr(offer, name):

@@ -5,7 +5,7 @@ import itertools
 import os
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Concatenate, Literal, NamedTuple
@@ -23,7 +23,7 @@ from stream_topcat.categoriser.trust.standings import Standings
 from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused
 from stream_topcat.frames.answers import Answers, answers_to
-from stream_topcat.frames.inputs import Offers, batches_of, categories_of, offers_of
+from stream_topcat.frames.inputs import Offers, batches_of, categories_of, offers_of, one_offer_of
 from stream_topcat.model.arithmetic import Rows
 from stream_topcat.model.labels.book import offer_hashes
 from stream_topcat.model.paper import PaperFormula, empty_model
@@ -226,9 +226,9 @@ class Model:
         return reports.rule_matches(self.categoriser, batches_of(offers, _BATCH))
 
     @_locked
-    def preview_rule(self, rule: Rule, offers: Sequence[Offer]) -> dict[int, Answer]:
+    def preview_rule(self, rule: Rule, offers: Offers) -> dict[int, Answer]:
         """By place, the answers that the offers which meet a rule would get if it were added."""
-        return preview(self.categoriser, rule, OfferColumns.of(offers))
+        return preview(self.categoriser, rule, OfferColumns.of(offers_of(offers)))
 
     # Answering
 
@@ -248,9 +248,9 @@ class Model:
         return found
 
     @_locked
-    def explain(self, offer: Offer, category: str | None = None) -> Explanation:
+    def explain(self, offer: Offer | Mapping[str, Any] | str, category: str | None = None) -> Explanation:
         """What each part of the offer adds for a category: by default, the one that is predicted."""
-        return explain(self.categoriser, offer, category)
+        return explain(self.categoriser, one_offer_of(offer), category)
 
     @_locked
     def decided(self, offers: OfferColumns) -> Rows:

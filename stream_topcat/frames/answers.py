@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stream_topcat.frames.values import is_row
 from stream_topcat.records import Answer
 
 
@@ -30,6 +31,6 @@ class Answers(list[Answer]):
 def answers_to(offers: Any) -> Answers:
     """An empty list, for the answers to these offers."""
     answers = Answers()
-    if hasattr(offers, "iloc"):
+    if hasattr(offers, "iloc") and not is_row(offers):
         answers.row_index = offers.index
     return answers

@@ -1,14 +1,17 @@
 """Whatever a caller gives as offers and categories, in the forms that the categoriser reads."""
 
+import contextlib
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import operator
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from types import NoneType
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused
-from stream_topcat.frames.values import BadOffer, is_column, offer_of, text_of
+from stream_topcat.frames.values import TEXT_FIELDS, BadOffer, is_column, is_row, offer_of, text_of
 from stream_topcat.records import Offer
 
 if TYPE_CHECKING:
@@ -27,12 +30,22 @@ type Offers = Iterable[Offer | Mapping[str, Any] | str] | Frame
 
 def offers_of(given: Offers) -> list[Offer]:
     found = _table_or_rows(given)
-    return list(_converted(list(found), 0)) if isinstance(found, Iterable) else found.offers()
+    if not isinstance(found, Iterable):
+        return found.offers()
+    items = list(found)
+    return items if _are_plain_offers(items) else _converted(items, 0)
+
+
+def one_offer_of(given: Any) -> Offer:
+    offers = offers_of(given)
+    if len(offers) != 1:
+        raise Refused(f"give one offer, not {len(offers):,}")
+    return offers[0]
 
 
 def batches_of(given: Offers, size: int) -> Iterable[OfferColumns]:
     if type(given) is list and 0 < len(given) <= size:  # a call for one offer must stay cheap
-        return (OfferColumns.of(_converted(given, 0)),)
+        return (_packed(given, 0),)
     found = _table_or_rows(given)
     return _batches(found, size) if isinstance(found, Iterable) else found.batches(size)
 
@@ -43,6 +56,8 @@ def categories_of(given: Iterable[Any] | str, offers: Offers) -> list[str]:
         if given not in (columns := _columns(offers) or {}):
             raise Refused(f"give a category for each offer, or the name of their column, not {given[:200]!r}")
         given = columns[given]
+    if isinstance(given, Mapping | Set) or hasattr(given, "columns"):
+        raise Refused(f"give the categories as a list or one column, not as a {type(given).__name__}")
     names = [text_of(value, index, "category") for index, value in enumerate(_values(given))]
     if "" in names:
         raise BadOffer(names.index(""), "category", "it is missing; leave out the rows that have none")
@@ -54,7 +69,11 @@ def _table_or_rows(given: Any) -> OfferTable | Iterable[Any]:
         from stream_topcat.frames.table import OfferTable  # Arrow is slow to import
 
         return OfferTable(columns)
-    return [given] if isinstance(given, str | Offer | Mapping) else _values(given)
+    if isinstance(given, str | Offer | Mapping) or is_row(given):
+        return [given]
+    if not isinstance(rows := _values(given), Iterable):
+        raise Refused(f"give offers as a list or a frame, not as {type(given).__name__}")
+    return rows
 
 
 def _columns(given: Any) -> Mapping[Any, Any] | None:
@@ -80,10 +99,27 @@ def _values(column: Any) -> Iterable[Any]:
 
 def _batches(items: Iterable[Any], size: int) -> Iterator[OfferColumns]:
     for number, batch in enumerate(itertools.batched(items, size, strict=False)):
-        yield OfferColumns.of(_converted(batch, number * size))
+        yield _packed(batch, number * size)
 
 
-def _converted(items: Sequence[Any], start: int) -> Sequence[Offer]:
+def _packed(items: Sequence[Any], start: int) -> OfferColumns:
+    """`Offer`s are looked into only if they will not pack, as one made from a frame's NaN will not."""
     if set(map(type, items)) == {Offer}:
-        return items
+        with contextlib.suppress(TypeError, ValueError, AttributeError):
+            return OfferColumns.of(items)
+    return OfferColumns.of(_converted(items, start))
+
+
+def _are_plain_offers(items: Sequence[Any]) -> bool:
+    def types(field: str) -> set[type]:
+        return set(map(type, map(operator.attrgetter(field), items)))
+
+    return (
+        set(map(type, items)) == {Offer}
+        and all(types(field) == {str} for field in TEXT_FIELDS)
+        and types("price") <= {float, int, NoneType}
+    )
+
+
+def _converted(items: Sequence[Any], start: int) -> list[Offer]:
     return list(map(offer_of, items, itertools.count(start)))

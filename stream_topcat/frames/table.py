@@ -21,6 +21,7 @@ class OfferTable:
 
     def __init__(self, columns: Mapping[Any, Any]) -> None:
         names = {str(name).strip().lower(): name for name in columns}
+        names |= {name: name for name in names if name in columns}  # `title` before `Title`
         names = {field: names[other] for other, field in OTHER_NAMES.items() if other in names} | names
         if "title" not in names:
             raise Refused(f"there is no column 'title' among {', '.join(map(repr, list(columns)[:30]))}")

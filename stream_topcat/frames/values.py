@@ -1,7 +1,7 @@
 """One offer from a dict or a title, with missing values as data frames have them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -30,7 +30,14 @@ def is_missing(value: Any) -> bool:
 
 
 def is_column(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str) and getattr(value, "ndim", 1) == 1
+    """A dict or a set is none: it would give its keys, or have no order."""
+    sized = hasattr(value, "__len__") and not isinstance(value, str | Mapping | Set)
+    return sized and getattr(value, "ndim", 1) == 1
+
+
+def is_row(value: Any) -> bool:
+    """A row of a pandas frame, which is a series as a column of titles is."""
+    return hasattr(value, "iloc") and value.ndim == 1 and "title" in value.index
 
 
 def text_of(value: Any, index: int, field: str) -> str:
@@ -65,7 +72,11 @@ def offer_of(item: Any, index: int) -> Offer:
     """A dict's other keys are ignored. A missing title is an empty one, so that rows keep their places."""
     if isinstance(item, str) or is_missing(item):
         return Offer(text_of(item, index, "title"))
-    if not isinstance(item, Mapping):
+    if isinstance(item, tuple) and hasattr(item, "_asdict"):  # an `Offer`, or a row from `itertuples`
+        item = item._asdict()
+    elif is_row(item):
+        item = item.to_dict()
+    elif not isinstance(item, Mapping):
         if hasattr(item, "store_category"):
             return item
         raise BadOffer(index, None, f"it must be an Offer, a dict or a title, not {type(item).__name__}")

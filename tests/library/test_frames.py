@@ -10,6 +10,7 @@ import pytest
 
 from stream_topcat import Answer, Model, Offer, TopcatError
 from stream_topcat.frames.inputs import batches_of, offers_of
+from stream_topcat.records import Rule
 
 
 def rows(offers):
@@ -20,6 +21,10 @@ FORMS = {
     "dicts": rows,
     "a generator": lambda offers: iter(rows(offers)),
     "records with NaN": lambda offers: pd.DataFrame(rows(offers)).to_dict("records"),
+    "offers with NaN": lambda offers: [Offer(**r) for r in pd.DataFrame(rows(offers)).to_dict("records")],
+    "itertuples": lambda offers: pd.DataFrame(rows(offers)).itertuples(),
+    "iterrows": lambda offers: [row for _, row in pd.DataFrame(rows(offers)).iterrows()],
+    "twin names": lambda offers: pd.DataFrame(rows(offers)).assign(Title="other"),
     "pandas": lambda offers: pd.DataFrame(rows(offers)),
     "pandas objects": lambda offers: pd.DataFrame(rows(offers), dtype=object),
     "pandas with NA": lambda offers: pd.DataFrame(rows(offers)).convert_dtypes(),
@@ -45,6 +50,8 @@ def test_every_form_gives_the_answers_of_offers(model, offers, form):
     assert offers_of(form(offers)) == offers
     assert model.predict(form(offers)) == model.predict(offers)
     assert model.guess(form(offers)) == model.guess(offers)
+    rule = Rule(words=offers[0].title, category=next(iter(model.taxonomy)).id)
+    assert model.preview_rule(rule, form(offers)) == model.preview_rule(rule, offers) != {}
 
 
 def test_a_frame_is_cut_into_batches_anywhere(model, offers):
@@ -60,8 +67,15 @@ def test_plain_titles_keep_their_places_when_one_is_missing(model, form):
     assert answers[1].status == "review"
 
 
-def test_one_title_or_dict_is_one_offer(model):
-    assert model.predict("laptop") == model.predict({"title": "laptop"}) == model.predict([Offer("laptop")])
+@pytest.mark.parametrize(
+    "one", ["laptop", {"title": "laptop"}, pd.Series({"title": "laptop", "note": "new"}), Offer("laptop", "")]
+)
+def test_one_title_dict_or_row_is_one_offer(model, one):
+    assert model.predict(one) == model.predict([one]) == model.predict([Offer("laptop")])
+    assert len(model.predict(one).to_pandas()) == 1
+    assert model.explain(one) == model.explain(Offer("laptop"))
+    with pytest.raises(TopcatError, match="one offer, not 2"):
+        model.explain([one, one])
 
 
 @pytest.mark.parametrize("library", [pd, pl])
@@ -95,6 +109,11 @@ def test_mixed_values_are_read_alike_in_frames_and_dicts():
         (pl.DataFrame({"title": ["a"]}).lazy(), ["A"], "lazy"),
         ({"title": ["a"], "price": [1, 2]}, ["A"], "differ in length"),
         (["a", "b"], "AB", "a category for each offer"),
+        (pd.DataFrame({"title": ["a"]}).to_dict(), ["A"], "title: it must be text, not dict"),
+        (["a"], pd.DataFrame({"category": ["A"]}), "one column, not as a DataFrame"),
+        (["a"], {"a": "A"}, "one column, not as a dict"),
+        (None, [], "a list or a frame"),
+        ([Offer("a", "ask")], ["A"], "offer 0, price"),
         ([{"name": "a"}], ["A"], "offer 0, title"),
         ([("a", 1.0)], ["A"], "offer 0: it must be an Offer"),
     ],

@@ -29,6 +29,8 @@ def test_it_passes_the_estimator_checks_that_need_no_numeric_input():
         getattr(estimator_checks, f"check_{name}")("TopcatClassifier", TopcatClassifier())
     with pytest.raises(NotFittedError):
         TopcatClassifier().predict(["tea"])
+    with pytest.raises(ValueError, match="no class for row 1"):
+        TopcatClassifier().fit(["tea", "mug"], ["Tea", float("nan")])
 
 
 def test_its_answers_are_the_model_stages_and_survive_a_copy(frame, offers):
