@@ -43,14 +43,14 @@ def test_dotted_paths_reach_into_records_unions_maps_and_arrays(read):
     value = {
         "sku": 7,
         "seller": {"name": "shop-a"},
-        "names": {"de": "Tee"},
+        "names": {"de": "Tee", "fr": ""},
         "prices": [{"amount": Decimal("12.99"), "code": "EUR"}],
         "crumbs": ["Drinks", "Tea"],
     }
     fields = {
         "offer_id": "sku",
         "store": "seller.name",
-        "title": "names.en|names.de",
+        "title": "names.en|names.fr|names.de",
         "brand": "prices.5.code",
     }
     fields |= {"price": "prices.0.amount", "currency": "prices.0.code", "store_category": "crumbs"}

@@ -154,7 +154,10 @@ class FieldMapping:
 
 
 def pick(records: Column, path: str) -> list[Any]:
-    """Each one's value at a dotted path through records, maps and arrays, or None. `a|b`: the first set."""
+    """Each one's value at a dotted path through records, maps and arrays, or None.
+
+    `a|b` gives the first that is neither null nor empty text.
+    """
     first, bar, others = path.partition("|")
     values = list(records)
     for part in first.split(".") if first else ():
@@ -162,8 +165,9 @@ def pick(records: Column, path: str) -> list[Any]:
             values = [_item(value, part) for value in values]
         else:
             values = [value.get(part) if type(value) is dict else None for value in values]
-    if bar and None in values:
-        return [b if a is None else a for a, b in zip(values, pick(records, others), strict=True)]
+    if bar and (None in values or "" in values):
+        pairs = zip(values, pick(records, others), strict=True)
+        return [b if a in (None, "") and b is not None else a for a, b in pairs]
     return values
 
 
