@@ -62,11 +62,11 @@ def model(settings: Settings, file: Path) -> None:
     It holds the text of all labels, with the decisions and rules, so it answers as the replicas do.
     """
     from stream_topcat.stream.deployment import with_replicas_model
-    from stream_topcat.stream.kafka.topics import ensure_topics
+    from stream_topcat.stream.kafka.cluster import Cluster
 
     if not file.parent.is_dir():
         raise TopcatError(f"cannot save the model: there is no folder {file.parent}")
-    ensure_topics(settings, [settings.topics.labels])
+    Cluster(settings).topic(settings.topics.labels)  # a mistyped name must create no topic
     with caught_up_learner(with_replicas_model(settings)) as learner:
         if not learner.version:
             raise TopcatError(f"{settings.topics.labels} is empty, so there is no model yet")
@@ -89,6 +89,8 @@ def predictions(settings: Settings, file: Path, output_format: str | None, as_js
     from stream_topcat.feeds.output import format_for, write_table
     from stream_topcat.stream.admin.predictions import live_columns
 
+    if as_json and output_format not in (None, "jsonl"):
+        raise click.UsageError(f"--json and --format {output_format} contradict each other")
     chosen = format_for(file, "jsonl" if as_json else output_format)
     names = _CSV_COLUMNS if chosen == "csv" else _ALL_COLUMNS
     with progress_bar("Reading predictions") as advance:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from stream_topcat.settings import Settings
 
 _BATCH = 2_000
+_SPLITS_NAMED = 5
 _GC_OBJECTS = 100_000
 """More than a batch has, so that its records are freed before the collector would look at them."""
 _HEADER = (
@@ -146,11 +147,20 @@ def _explained(model: Model, explanation: Explanation) -> Iterator[str]:
 
 
 def _of_split(rows: Iterator[Row], feed: Feed, split: str | None) -> Iterator[Row]:
+    if split is None:
+        yield from rows
+        return
+    seen, wanted = set[str](), split.lower()
     for row in rows:
-        if split is None or row.split == split.lower():
-            yield row
-        elif "split" in feed.tally.absent:
+        if "split" in feed.tally.absent:
             raise TopcatError(f"{feed.path.name}: there is no column for --split")
+        if row.split == wanted or len(seen) < _SPLITS_NAMED:
+            seen.add(row.split)
+        if row.split == wanted:
+            yield row
+    if seen and wanted not in seen:
+        found = ", ".join(map(repr, sorted(seen)))
+        raise TopcatError(f"{feed.path.name}: no row has the split {split!r}; it has {found}")
 
 
 def _loaded(path: Path) -> Model:

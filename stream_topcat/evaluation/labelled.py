@@ -72,7 +72,7 @@ def own_folds(data: Labelled) -> list[Fold]:
         found = ", ".join(map(repr, sorted(set(data.splits))[:5]))
         raise TopcatError(
             f"the split column must mark some rows `test` and some not, but holds {found}; "
-            f"--folds {FOLDS} ignores it"
+            "--column split= ignores it"
         )
     return [fold]
 

@@ -17,12 +17,20 @@ type Columns = Sequence[Sequence[Any]]
 
 _FORMULA_STARTS = frozenset("=+-@\t\r\n＝＋－＠")
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
+_NOT_WRITTEN = frozenset({".json", ".tsv", ".xls", ".xlsx", ".xml", ".avro", ".gz", ".zip"})
+"""We read these, so a user may well expect us to write them."""
 _PART_ROWS, _GROUP_PARTS = 2_000, 10
 
 
 def format_for(file: Path, chosen: str | None) -> str:
     """The chosen format, else the one that the file's name shows, else CSV."""
-    return chosen or _SUFFIXES.get(file.suffix.lower(), "csv")
+    suffix = file.suffix.lower()
+    if not chosen and suffix in _NOT_WRITTEN:
+        print(
+            f"{file.name} will hold plain CSV. Only *.jsonl and *.parquet choose another format.",
+            file=sys.stderr,
+        )
+    return chosen or _SUFFIXES.get(suffix, "csv")
 
 
 def write_table(file: Path, output_format: str, header: Sequence[str], rows: Rows) -> None:
@@ -98,6 +106,8 @@ def replacing(file: Path) -> Iterator[IO[bytes]]:
         with file.open("wb") as stream:
             yield stream
         return
+    if not file.parent.is_dir():
+        raise TopcatError(f"cannot write {file.name}: there is no folder {file.parent}")
     file = file.resolve()
     partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
     try:

@@ -37,6 +37,10 @@ class Follower:
             ["a title"], ["a category"]
         )  # or the first label would load kernels while requests wait
         self._learner.catch_up()
+        if not self.version:
+            log.warning(
+                "the label log is empty, so no offer gets a category yet", topic=settings.topics.labels
+            )
         self._learner.model.categoriser.refresh()
         self._learner.save()
         self._turn, self._busy = threading.Condition(), False

@@ -1,5 +1,6 @@
 """Settings. A flag wins over a `TOPCAT_*` variable, which wins over the TOML file."""
 
+import difflib
 import tomllib
 from pathlib import Path
 from typing import Any, Literal
@@ -9,7 +10,7 @@ from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from stream_topcat.errors import TopcatError
-from stream_topcat.settings.cluster import ClusterSettings
+from stream_topcat.settings.cluster import ClusterSettings, SourceSettings
 from stream_topcat.settings.desk import DeskSettings
 from stream_topcat.settings.lists import Variables, WithLists
 from stream_topcat.settings.model import ModelSettings
@@ -59,5 +60,16 @@ def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     except SettingsError as error:
         raise TopcatError(f"wrong setting: {error}") from None
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors())
-        raise TopcatError(f"wrong setting: {'; '.join(faults)}") from None
+        raise TopcatError(f"wrong setting: {'; '.join(map(_fault, error.errors()))}") from None
+
+
+def _fault(error: Any) -> str:
+    place, reason = [str(part) for part in error["loc"] if part != "[key]"], error["msg"]
+    if error["type"] == "extra_forbidden":
+        reason, in_source = "there is no such setting", place[0] == "sources" and len(place) > 1
+        names = (SourceSettings if in_source else Settings).model_fields
+        if close := difflib.get_close_matches(place[-1], names, 1, 0.75):
+            reason += f" (did you mean {close[0]}?)"
+        elif in_source and isinstance(error["input"], dict):
+            reason += ' (a topic with a dot needs quotes, as in [sources."shop.products"])'
+    return f"{'.'.join(place)}: {reason}".lstrip(": ")

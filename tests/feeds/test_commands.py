@@ -95,6 +95,20 @@ def test_predict_writes_the_same_answers_in_each_format(model, tmp_path):
     assert table((tmp_path / "answers.csv").read_text())[0]["category"] == answer["category"]
 
 
+@pytest.mark.parametrize(
+    ("options", "exit_code", "message"),
+    [
+        (["--split", "tset"], 1, "no row has the split 'tset'; it has 'test'"),
+        (["--output", "absent/answers.csv"], 1, "there is no folder absent"),
+        (["--output", "answers.xlsx"], 0, "answers.xlsx will hold plain CSV"),
+    ],
+)
+def test_predict_names_a_slip(model, tmp_path, monkeypatch, options, exit_code, message):
+    monkeypatch.chdir(tmp_path)
+    result = run_cli("predict", "-", "--model", model, *options, input="title,split\nMug,test\n", check=False)
+    assert (result.exit_code, result.stdout) == (exit_code, "") and message in result.stderr
+
+
 def test_predict_never_replaces_its_own_input(labelled, model):
     result = run_cli("predict", labelled, "--model", model, "--output", labelled, check=False)
     assert result.exit_code == 1 and "would replace" in result.stderr

@@ -8,6 +8,8 @@ import pytest
 
 from stream_topcat import Model
 from stream_topcat.records import Label, Rule, Source, StorePause
+from stream_topcat.stream.kafka.cluster import Cluster
+from stream_topcat.stream.kafka.topics import ensure_topics
 from tests.support import wait_until
 from tests.support.http import Client
 from tests.support.replicas import Stage, label
@@ -64,6 +66,9 @@ def test_every_way_in_gives_the_same_answers(settings, labelled, offers, cli, st
     assert server.process.stop() == 0
 
 
-def test_an_empty_label_log_has_no_model_to_export(cli, tmp_path):
+def test_an_empty_label_log_has_no_model_to_export(cli, settings, tmp_path):
+    assert "does not exist" in cli("export", "model", tmp_path / "model", check=False).stderr
+    assert not Cluster(settings).describe(settings.topics)
+    ensure_topics(settings)
     assert "no model yet" in cli("export", "model", tmp_path / "model", check=False).stderr
     assert not (tmp_path / "model").exists()

@@ -32,6 +32,19 @@ def test_a_client_setting_that_would_break_a_promise_is_refused_by_name(name, va
         load_settings(kafka={name: value})
 
 
+@pytest.mark.parametrize(
+    ("given", "advice"),
+    [
+        ({"audit_rat": 0}, r"audit_rat: there is no such setting \(did you mean audit_rate"),
+        ({"sources": {"shop": {"field": {}}}}, "did you mean fields"),
+        ({"sources": {"shop": {"products": {"format": "json"}}}}, "a topic with a dot needs quotes"),
+    ],
+)
+def test_an_unknown_setting_comes_with_the_likely_cause(given, advice):
+    with pytest.raises(TopcatError, match=advice):
+        load_settings(**given)
+
+
 def test_a_providers_snippet_may_repeat_what_we_need():
     assert revealed(load_settings(kafka={"acks": "all", "enable.idempotence": True})) == {
         "acks": "all",

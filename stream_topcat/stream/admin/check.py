@@ -147,9 +147,8 @@ def _records(settings: Settings, codec: Codec, topic: str, sample: int) -> Itera
         yield Finding(Level.OK, topic, f"records read: {len(good):,}" if good else "is empty")
     if offers := [record for record in good if isinstance(record, Offer) and not record.deleted]:
         last = offers[-1]
-        yield Finding(
-            Level.OK, topic, f"such as {last.store}/{last.offer_id}: {last.title[:80]!r} at {last.price}"
-        )
+        price = "with no price" if last.price is None else f"at {last.price}"
+        yield Finding(Level.OK, topic, f"such as {last.store}/{last.offer_id}: {last.title[:80]!r} {price}")
         if all(offer.price is None for offer in offers):
             yield Finding(Level.NOTE, topic, "no offer has a price; map the price field, or set price_scale")
     # A bad label stays in the log for ever and changes nothing, so there is nothing left to fix.
