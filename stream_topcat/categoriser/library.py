@@ -6,7 +6,8 @@ import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, Concatenate, Literal, NamedTuple
 
@@ -119,6 +120,7 @@ class Model:
 
         `categories` may be the name of a frame's column. `progress` gets counts of rows.
         """
+        _check_times(time)
         categories, offers = categories_of(categories, offers), offers_of(offers)
         plan = ImportPlan(self.categoriser.model)
         if len(offers) != len(categories):
@@ -157,6 +159,7 @@ class Model:
 
     def retract_editor(self, editor: str, since: int | None = None, until: int | None = None) -> int:
         """Take back one editor's labels and rules with `since <= time < until`. Returns how many labels."""
+        _check_times(since, until)
         return len(self._do(Retraction(of_editor=editor, since=since, until=until)).retracted)
 
     def _do(self, event: Event) -> Outcome:
@@ -207,6 +210,9 @@ class Model:
         >>> model.predict([Offer("Mint E-Liquid 10 ml")])[0].label_id == id_
         True
         """
+        for name, blank in asdict(Rule()).items():
+            if isinstance(blank, str) and not isinstance(value := getattr(rule, name), str):
+                raise Refused(f"the rule's {name} must be one text, not {type(value).__name__}")
         rules = self.categoriser.rules
         if not rule.id and rules.numbers.get(rule_id(rule), -1) not in (-1, *rules.standing):
             rule = replace(
@@ -330,6 +336,12 @@ class Model:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "model")).write_bytes(file)
             self._start(*storage.load(path))
+
+
+def _check_times(*times: Any) -> None:
+    for time in times:
+        if not isinstance(time, Real | None):
+            raise Refused(f"give a time as milliseconds since 1970, not as {type(time).__name__}")
 
 
 def _entries(items: Iterable[str | Entry]) -> tuple[Entry, ...]:

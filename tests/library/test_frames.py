@@ -125,6 +125,16 @@ def test_bad_input_is_named_and_teaches_nothing(given, categories, message):
     assert not model.label_counts()
 
 
+def test_a_date_for_a_time_and_a_list_for_words_are_named():
+    model, day = Model(), pd.Timestamp("2027-01-31")
+    with pytest.raises(TopcatError, match="milliseconds"):
+        model.learn(["Tea"], ["Tea"], time=day)
+    with pytest.raises(TopcatError, match="milliseconds"):
+        model.retract_editor("editor-1", since=day)
+    with pytest.raises(TopcatError, match="words must be one text"):
+        model.add_rule(Rule(words=["green", "tea"], category="Tea"))
+
+
 def test_answers_are_a_list_and_become_a_frame_with_the_offers_index(model, offers):
     frame = pd.DataFrame(rows(offers))[::-7]
     answers = model.predict(frame)
