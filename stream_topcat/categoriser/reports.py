@@ -21,6 +21,7 @@ from stream_topcat.records import Effect, Rule
 
 _LITTLE = 0.05
 """With less than this share `auto`, people are told why."""
+_RAISED = "audits found more mistakes than history did, which raised the bar"
 
 
 class RuleInForce(NamedTuple):
@@ -81,6 +82,8 @@ def _advice(categoriser: Categoriser, wanted: int) -> tuple[str, int]:
         return "Automatic answers are switched off. `stream-topcat auto on` allows them again.", 0
     if math.isinf(trust.bars.trusted.lowest):
         more = max(bars.audits_to_a_bar(sample, trust.allowed), p.LEAST_AUDITS_WANTED * trust.falling_short)
+        if trust.falling_short:
+            return f"Nothing is auto, as {_RAISED}. It takes at least {more:,} more audits.", more
         why = (
             f"only {len(sample):,} answers have been checked"
             if len(sample) < p.FEW_IMPORTS
@@ -89,6 +92,8 @@ def _advice(categoriser: Categoriser, wanted: int) -> tuple[str, int]:
         cure = f"It takes at least {more:,} more audits, or an import of more history."
         return f"Nothing is auto, as {why}. {cure}", more
     if (share := trust.bars.trusted.passes(sample).mean()) < _LITTLE:
+        if trust.falling_short:
+            return f"About {share:.0%} of offers are auto, as {_RAISED}. Right audits will lower it.", wanted
         why = f"only that share of {len(sample):,} checked answers is sure enough to be {target} right"
         return f"About {share:.0%} of offers are auto, as {why}. More labels will raise it.", wanted
     return "", wanted

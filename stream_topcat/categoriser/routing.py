@@ -24,6 +24,7 @@ CATEGORY_BAR = np.dtype([("labels", "i4"), ("confidence", "f4")])
 _NO_CATEGORIES, _NO_BAR, _PROBATION = Hold.NO_CATEGORIES.code, Hold.NO_BAR.code, Hold.PROBATION.code
 _UNKNOWN_WORDS, _FEW_EXAMPLES, _SPLIT = Hold.UNKNOWN_WORDS.code, Hold.FEW_EXAMPLES.code, Hold.SPLIT.code
 _UNSURE, _FITS_NONE, _STRANGE = Hold.UNSURE.code, Hold.FITS_NONE.code, Hold.STRANGE.code
+_STORE_REFUTED = Hold.STORE_REFUTED.code
 
 
 class _Limits(NamedTuple):
@@ -100,7 +101,9 @@ def _hold(limits: _Limits, found: Record, row: Record, total: float) -> int:
         return _SPLIT if row.lapsed else _FITS_NONE if 1 - total > confidence else _UNSURE
     if found.strangeness > store.strangeness:
         return _STRANGE
-    return 0 if confidence >= bar else _UNSURE if store.trusted else _PROBATION
+    if confidence >= bar:
+        return 0
+    return _UNSURE if store.trusted else _STORE_REFUTED if store.refuted else _PROBATION
 
 
 @subroutine

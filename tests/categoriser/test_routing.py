@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from stream_topcat import Label, Model, Offer
+from stream_topcat.categoriser.holds import Hold
 from stream_topcat.evaluation.metrics import expected_calibration_error
 from stream_topcat.records import Audited, AutoSwitch, Source
 from tests.support.models import START, accuracy, edits, offers_of
@@ -138,3 +139,16 @@ def test_the_switch_stops_auto_and_allows_it_again(model, unseen):
     assert reasons == [answer.reason or "auto_off" for answer in before]
     model.apply([AutoSwitch(True)])
     assert model.predict(offers_of(unseen)) == before
+
+
+def test_a_refuted_store_is_never_called_new(model, unseen):
+    own = [pair for pair in unseen if pair[0].store == unseen[0][0].store]
+    model.apply(audits(model, own[:8], wrong_every=1))
+    whys = {model.explain(offer).why for offer, _ in own}
+    assert Hold.STORE_REFUTED.sentence in whys
+    assert Hold.PROBATION.sentence not in whys
+
+
+def test_the_advice_names_audits_when_they_have_raised_the_bar(model, unseen):
+    model.apply(audits(model, unseen[:200], wrong_every=3))
+    assert "audits found more mistakes than history did" in model.standings().advice
