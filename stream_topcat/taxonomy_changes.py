@@ -5,12 +5,17 @@ category and the id of another. The log reads ids first, since tools rely on the
 that they see.
 """
 
+from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher, get_close_matches
 from typing import NamedTuple
 
+from stream_topcat.errors import Refused
 from stream_topcat.records import Entry, Operation, TaxonomyChange
 from stream_topcat.taxonomy import SEPARATOR, Category, State, Taxonomy, lineage, parent_path, tidy_path
+
+_NEAR, _GUESSES = 0.66, 3
 
 
 class Effect(NamedTuple):
@@ -30,6 +35,11 @@ class Effect(NamedTuple):
             return "renamed"
         return "split" if self.successors and self.after.state is State.LIVE else self.after.state.value
 
+    @property
+    def ends(self) -> bool:
+        """Whether the decisions and rules for the category lapse."""
+        return self.fate in ("split", "retired")
+
 
 class Names:
     """Reads a name as a present path first, then as an id, and only then as a former path."""
@@ -46,7 +56,25 @@ class Names:
 
     def category(self, name: str) -> str:
         """The id of a live category. Raises `Refused` if there is none."""
-        return (self._taxonomy.holder(self.branch(name)) or self._taxonomy.live(name)).id
+        if found := self._taxonomy.holder(path := self.branch(name)):
+            return found.id
+        if self._taxonomy.find(name):
+            return self._taxonomy.live(name).id
+        if path in self._branches:
+            example = min(category.path for category in self._taxonomy.under(path))
+            raise Refused(f"{path!r} is a branch; name a category in it, such as {example!r}")
+        raise self.unknown(name)
+
+    def unknown(self, name: str) -> Refused:
+        """Names the paths that end in the name's last part, or in one that is spelled nearly so."""
+        path, by_leaf = tidy_path(name)[:200].casefold(), defaultdict(list)
+        for branch in self._branches:
+            by_leaf[branch.casefold().rpartition(SEPARATOR)[2]].append(branch)
+        leaves = get_close_matches(path.rpartition(SEPARATOR)[2], by_leaf, 1, _NEAR)
+        near = sorted(by_leaf[leaves[0]]) if leaves else []
+        near.sort(key=lambda branch: -SequenceMatcher(None, path, branch.casefold()).ratio())
+        guess = f"; the nearest is {' or '.join(map(repr, near[:_GUESSES]))}" if near else ""
+        return Refused(f"unknown category {name[:200]!r}{guess}")
 
     def spelled(self, path: str) -> str:
         """A path whose existing parts have their existing case, so that it starts no twin tree."""

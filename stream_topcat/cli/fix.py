@@ -106,7 +106,7 @@ def _matching(
 ) -> Iterator[tuple[Offer, Answer]]:
     origins = {c.id for c in model.taxonomy.under(Names(model.taxonomy).branch(origin))} if origin else None
     if origins is not None and not origins:
-        raise TopcatError(f"unknown category {origin[:200]!r}")
+        raise Names(model.taxonomy).unknown(origin)
     for batch in itertools.batched(offers, _BATCH, strict=False):
         met = (
             batch if search == Rule(search.effect) else [batch[i] for i in model.preview_rule(search, batch)]

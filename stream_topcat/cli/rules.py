@@ -77,7 +77,7 @@ def add(
         raise click.UsageError("give one of --category, --not-a-product, --never-auto and --always-review")
     wanted = Rule(effects[0], category or never_auto, **conditions, editor=by, time=now())
     with caught_up_learner(settings) as learner:
-        from stream_topcat.categoriser.rules.review import preview
+        from stream_topcat.categoriser.rules.review import matches_any, preview
 
         model = learner.model
         new = rule_changes.checked(model, Names(model.taxonomy), wanted)
@@ -89,6 +89,8 @@ def add(
             return
         submit(settings, learner, [new])
     click.echo(f"Added {rule_id(new)}")
+    if not matches_any(model, new, stored_offers(settings, new.store)):
+        say("It matches no stored offer yet. If that is a typo, `rule remove` takes it back.", err=True)
 
 
 @rule.command("list")

@@ -4,7 +4,7 @@ import functools
 import json
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,7 +24,8 @@ from stream_topcat.cli.streaming import (
 )
 from stream_topcat.clock import now
 from stream_topcat.records import Entry, Label, Operation, TaxonomyChange
-from stream_topcat.taxonomy import Taxonomy
+from stream_topcat.stream.admin import rule_changes
+from stream_topcat.taxonomy import State, Taxonomy
 from stream_topcat.taxonomy_changes import (
     Difference,
     Effect,
@@ -57,6 +58,7 @@ def _change(describe: Command) -> click.Command:
             effects = apply_with_effects(learner.model.taxonomy.copy(), change)
             counts = learner.model.label_counts()
             lines = [_worded(effect, counts) for effect in effects]
+            lines += _lapsing(learner, (effect.after.id for effect in effects if effect.ends))
             if not dry_run:
                 _submit(settings, learner, [change], by)
         for line in lines:
@@ -77,7 +79,7 @@ def show(settings: Settings, under: str, as_json: bool) -> None:
     listed = tree.under(Names(tree).branch(under)) if under else tree
     categories = sorted(listed, key=lambda category: category.path.casefold())
     if under and not categories:
-        raise click.ClickException(f"unknown category {under!r}")
+        raise Names(tree).unknown(under)
     for id_, path, *_ in categories:
         if as_json:
             click.echo(json.dumps({"id": id_, "path": path, "labels": counts.get(id_, 0)}))
@@ -182,9 +184,10 @@ def apply(
         changes = release.changes(tree, differences, chosen, retire_missing)
         after = _after(tree, changes)  # a refusal comes before anything is written
         lines, left = release.described(differences, chosen), len(differences.missing) - len(chosen)
+        lapsing = _lapsing(learner, (c.id for c in tree if after.with_id(c.id).state is State.RETIRED))
         if not dry_run:
             _submit(settings, learner, changes, by)
-    for line in lines if dry_run else ():
+    for line in [*lines, *lapsing] if dry_run else lapsing:
         say(line)
     click.echo(f"{differences.summary()}.")
     if matches:
@@ -248,6 +251,15 @@ def _after(before: Taxonomy, changes: Sequence[TaxonomyChange]) -> Taxonomy:
 
 def _submit(settings: Settings, learner: Learner, changes: Sequence[TaxonomyChange], by: str) -> None:
     submit(settings, learner, [replace(change, editor=by, time=now()) for change in changes])
+
+
+def _lapsing(learner: Learner, ended: Iterable[str]) -> list[str]:
+    from stream_topcat.categoriser.rules.wording import describe
+
+    return [
+        f"! {one.rule.id} lapses, so its offers go to review: {describe(one.rule, one.path)}"
+        for one in rule_changes.lapsing(learner.model, ended)
+    ]
 
 
 def _worded(effect: Effect, counts: dict[str, int]) -> str:

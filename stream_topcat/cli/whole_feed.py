@@ -7,10 +7,10 @@ import click
 
 from stream_topcat.cli.progress import progress_bar
 from stream_topcat.cli.stored_offers import DRY_RUN
-from stream_topcat.cli.streaming import counted, plural
+from stream_topcat.cli.streaming import counted, plural, say
 from stream_topcat.clock import now
 from stream_topcat.errors import TopcatError
-from stream_topcat.stream.admin.delisting import Comparison, WholeFeed
+from stream_topcat.stream.admin.delisting import Comparison, Shortfall, WholeFeed
 from stream_topcat.stream.kafka.publisher import Publisher
 
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ def send_whole(
         delisted = found.deleted + (0 if doubt else found.absent)
         counts = f"{found.new:,} new, {found.changed:,} changed, {found.unchanged:,} unchanged"
         click.echo(f"{counts}, {delisted:,} delisted.")
+        for store, absent, live in [] if doubt else _largest(found.shortfalls):
+            say(f"The file lacks {absent:,} of the {plural(live, 'offer')} of {store!r}.")
     if dry_run:
         click.echo(DRY_RUN)
     if doubt:
@@ -66,6 +68,10 @@ def _read(feed: Feed, offers: Iterable[Offer], whole: WholeFeed) -> str:
     if feed.tally.unidentified:
         return f"{feed.path.name} has {plural(feed.tally.unidentified, 'bad row')} with no readable id"
     return ""
+
+
+def _largest(shortfalls: list[Shortfall]) -> list[Shortfall]:
+    return sorted(shortfalls, key=lambda shortfall: -shortfall.absent)[:_STORES_SHOWN]
 
 
 def _objection(found: Comparison) -> str:

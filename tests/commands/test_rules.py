@@ -56,11 +56,14 @@ def test_a_rule_is_previewed_applied_listed_and_removed(run, stage, settings, pa
     assert f"would stay: 1.\n  shop-a/blue  blue kettle: {HOSES}" in preview
     assert len(events_in(settings)) == written
 
-    id_ = run(*rule).stdout.split()[-1]
+    added = run(*rule)
+    id_ = added.stdout.split()[-1]
     assert paths() == [TOASTERS, HOSES, TOASTERS, HOSES, KETTLES]
     assert stage.predictions.of(RED).label_id == id_
     run("rule", "add", "--store", "shop-a", "--store-category", "Boil", "--not-a-product")
-    nothing = run("rule", "add", "--brand", "none", "--always-review").stdout.split()[-1]
+    mistyped = run("rule", "add", "--brand", "none", "--always-review")
+    assert ["matches no stored offer" in result.stderr for result in (added, mistyped)] == [False, True]
+    nothing = mistyped.stdout.split()[-1]
     assert [(r["matches"], r["marks"]) for r in listed(run)] == [
         (3, []),
         (3, ["shadowed"]),

@@ -39,7 +39,7 @@ def live(run, stage, feed):
 
 def test_a_whole_feed_delists_what_it_lacks_but_keeps_a_bad_row(run, feed, live):
     arguments = ("send", feed("1,Tea 1,1", "2,Tea 2,5", "3,,1", "5,Tea 5,1"), *FULL)
-    counts = "1 new, 1 changed, 1 unchanged, 1 delisted."
+    counts = "1 new, 1 changed, 1 unchanged, 1 delisted.\nThe file lacks 1 of the 4 offers of 'shop/a'."
     assert counts in run(*arguments, "--dry-run").stdout
     assert live() == "1234"
     assert counts in run(*arguments).stdout

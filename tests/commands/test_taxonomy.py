@@ -43,8 +43,22 @@ def test_a_dry_run_or_a_refused_change_writes_nothing(cli, settings, tree):
         "Drinks > Tea (1 label) is retired" in cli("taxonomy", "retire", "Drinks > Tea", "--dry-run").stdout
     )
     refused = cli("taxonomy", "merge", "Drinks > Tae", "Drinks > Coffee", check=False)
-    assert (refused.exit_code, refused.output) == (1, "Error: unknown category 'Drinks > Tae'\n")
-    assert len(events_in(settings)) == 2
+    assert refused.output == "Error: unknown category 'Drinks > Tae'; the nearest is 'Drinks > Tea'\n"
+    assert "the nearest is 'Drinks > Coffee'" in cli("taxonomy", "show", "coffee", check=False).output
+    assert "'Drinks' is a branch" in cli("taxonomy", "retire", "Drinks", check=False).output
+    assert (refused.exit_code, len(events_in(settings))) == (1, 2)
+
+
+def test_a_change_names_the_rules_that_lapse_with_it(cli, tree, file):
+    id_ = cli("rule", "add", "--words", "sencha", "--category", "Drinks > Tea").stdout.split()[-1]
+    for change, lapses in (
+        (("retire", "Drinks > Tea"), True),
+        (("split", "Drinks > Tea", "Drinks > Tea", "Drinks > Chai"), True),
+        (("apply", file("Drinks > Coffee\n"), "--retire-missing"), True),
+        (("merge", "Drinks > Tea", "Drinks > Coffee"), False),
+        (("retire", "Drinks > Coffee"), False),
+    ):
+        assert (f"! {id_} lapses" in cli("taxonomy", *change, "--dry-run").stdout) == lapses
 
 
 def test_apply_shows_the_difference_loads_the_file_and_then_has_nothing_to_do(cli, settings, tree, file):

@@ -91,6 +91,11 @@ def preview(model: Model, rule: Rule, offers: Iterable[Offer]) -> Preview:
     return found
 
 
+def matches_any(model: Model, rule: Rule, offers: Iterable[Offer]) -> bool:
+    """Stops at the first batch with a match."""
+    return any(model.preview_rule(rule, batch) for batch in itertools.batched(offers, _BATCH, strict=False))
+
+
 def _keep(sample: list[Change], change: Change) -> None:
     if len(sample) < SAMPLE_SIZE:
         sample.append(change)

@@ -13,6 +13,7 @@ from stream_topcat.taxonomy_changes import Names
 
 if TYPE_CHECKING:
     from stream_topcat.categoriser import Model
+    from stream_topcat.categoriser.reports import RuleInForce
 
 EXPORTED_REMARKS = ("id", "editor")
 _RULES_AN_ACTION = 500
@@ -26,6 +27,13 @@ def checked(model: Model, names: Names, wanted: Rule) -> Rule:
         wanted = replace(wanted, category=resolve(wanted.category))
     model.categoriser.rules.check(wanted)
     return wanted
+
+
+def lapsing(model: Model, ended: Iterable[str]) -> list[RuleInForce]:
+    """The rules that lapse if the categories with these ids are split or retired."""
+    ids = set(ended)
+    filing = (one for one in model.rules() if one.rule.effect is Effect.CATEGORY and not one.lapsed)
+    return [one for one in filing if one.rule.category in ids]
 
 
 def exported(model: Model) -> list[tuple[Rule, tuple[str, str]]]:
