@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from stream_topcat.categoriser.reports import RuleInForce
-from stream_topcat.categoriser.rules.mappings import is_mixed
+from stream_topcat.categoriser.rules.mappings import doubt
 from stream_topcat.clock import now
 from stream_topcat.desk.live_view import LiveView
 from stream_topcat.desk.saving import Choice, Request, Saver, Stale
@@ -44,10 +44,14 @@ class Row(NamedTuple):
     """The commonest answer."""
     agreement: float
     """The share of its offers that have that answer."""
-    is_mixed: bool
+    doubt: str
     own: RuleInForce | None
     inherited: RuleInForce | None
     """The mapping of the nearest branch above it."""
+
+    @property
+    def is_mixed(self) -> bool:
+        return self.doubt == "mixed"
 
     @property
     def offers(self) -> int:
@@ -73,7 +77,8 @@ class Mappings:
                 _, answers = groups.setdefault(place.key, (place, Counter()))
                 answers.update({(name, category): offers for category, offers in counts.items()})
         latest = {key: mappings[-1] for key, mappings in self._standing(store).items()}
-        rows = (self._row(place, answers, latest) for place, answers in groups.values())
+        sums = self._view.listings.confidence_sums(store)
+        rows = (self._row(place, answers, sums, latest) for place, answers in groups.values())
         return sorted(rows, key=lambda row: (-row.offers, row.place.name))
 
     def sample(self, row: Row) -> list[str]:
@@ -122,6 +127,7 @@ class Mappings:
         self,
         place: StoreCategory,
         answers: Counter[tuple[str, str]],
+        confidences: dict[str, float],
         latest: dict[StoreCategory, RuleInForce],
     ) -> Row:
         votes: Counter[Category] = Counter()
@@ -130,13 +136,14 @@ class Mappings:
                 votes[category] += offers
         suggestion = max(votes, key=votes.__getitem__, default=None)
         agreement = votes[suggestion] / answers.total() if suggestion else 0.0
+        confidence = sum(confidences.get(name, 0) for name in {name for name, _ in answers})
         above = (latest.get(StoreCategory(place.store, branch, True)) for branch in lineage(place.key.name))
         return Row(
             place,
             answers,
             suggestion,
             agreement,
-            is_mixed(votes.values(), answers.total()),
+            doubt(votes.values(), answers.total(), confidence),
             latest.get(place.key),
             next(filter(None, above), None),
         )

@@ -58,6 +58,8 @@ def test_a_store_goes_from_probation_to_refuted_and_back(cli, stage):
     level, text = said("store")[0]
     assert level == "problem"
     assert text.startswith(f"{STORE}: refuted, 0.000 (0.000 to 0.562) over 3 audits; in review until 30 more")
+    assert "% on probation, refuted or unchecked" in said("in review")[0][1]
+    assert "30 to clear what is refuted" in said("audits")[0][1]
     await_refuted(1)
     named = {"kind": "store", "name": STORE, "level": "refuted"}
     assert REGISTRY.get_sample_value("topcat_standing_audits", named) == 3

@@ -148,6 +148,7 @@ def test_one_key_maps_a_stores_category_and_a_mixed_one_is_left_to_the_model(sit
     assert set(rows.first.locator(".main small").all_inner_texts()) < {offer.title for offer in offers[:19]}
     expect(rows.first.locator(".main small")).to_have_count(3)
     expect(rows.nth(1)).to_contain_text("Mixed")
+    expect(rows.last).to_contain_text("Suggested, but from few offers")
 
     with in_an_instant(page):
         page.keyboard.press("Enter")

@@ -1,6 +1,7 @@
 """The pages Rules, Stores and Changing, and what cards say of rules, in Chromium."""
 
 import re
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -36,9 +37,11 @@ def test_a_card_becomes_a_rule_that_is_previewed_named_exported_removed_and_appl
     wait_until(lambda: site.decided(offers[2]))
     page = open_page()
     title = title_on(page).inner_text()
+    expect(page.locator("#advice")).to_contain_text("switched off")
     with page.expect_navigation():
         press(page, "r")
     expect(page.locator("main")).to_contain_text(f"From the offer “{title}”")
+    expect(page.get_by_label("Has each of these words")).to_be_focused()
     page.get_by_label("Has each of these words").fill("vapix")
     page.get_by_label("Our category").fill("Nowhere")
     with page.expect_navigation():
@@ -59,6 +62,9 @@ def test_a_card_becomes_a_rule_that_is_previewed_named_exported_removed_and_appl
     expect(row).to_contain_text(re.compile(r"editor-1.*3 offers\s+prevails for 2", re.DOTALL))
     wait_until(lambda: [site.decided(offer) for offer in offers] == [path, path, other])
     wait_until(lambda: page.goto("catalogue") and page.get_by_role("link", name=words).count() == 2)
+    page.goto(f"taxonomy?{urlencode({'path': path, 'operation': 'retire', 'target': ''})}")
+    expect(page.locator("#lapsing")).to_have_text(words)
+    page.go_back()
     with page.expect_navigation():
         page.get_by_role("link", name=words).first.click()
     with page.expect_download() as download:
@@ -141,6 +147,8 @@ def test_a_group_of_strange_offers_gets_a_new_category(site, open_page):
     site.publisher.publish(ReviewTask(offer, Reason.FITS_NO_CATEGORY) for offer in offers)
     page = open_page(path="changing")
     wait_until(lambda: page.reload() and page.get_by_role("checkbox").count() == 6)
+    causes = open_page(path="dashboard").locator("#causes")
+    expect(causes).to_contain_text(re.compile(r"Fits no category\s+100%\s+Look for a missing category"))
     expect(page.locator(".group h3")).to_have_text("hoverboard 6 offers")
     page.get_by_label(offers[0].title).uncheck()
     page.get_by_role("button", name="Add a category").click()

@@ -92,7 +92,7 @@ def test_a_decision_labels_each_store_once_and_hides_the_card_until_it_is_undone
         ("shop-a", "Lamps"),
         ("shop-b", "Lamps"),
     ]
-    wait_until(lambda: other.call("deal") == {"cards": [], "open": 0, "skipped": 0})
+    wait_until(lambda: other.call("deal").items() >= {"open": 0, "skipped": 0, "cards": []}.items())
 
     other.call("undo", action=action.id, editor="editor-1")
     assert [(x.retractions, x.editor) for x in log()[1:]] == [((action.id,), "editor-2")]

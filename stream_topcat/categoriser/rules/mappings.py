@@ -16,13 +16,19 @@ _SAMPLES = 3
 _BATCH = 5_000
 
 
-def is_mixed(votes: Iterable[int], offers: int) -> bool:
-    """A category is mixed unless most of its offers have one answer, and `_LEAD` times the runner-up's.
+def doubt(votes: Iterable[int], offers: int, confidence: float) -> str:
+    """Why a store's category is best left to the model, if it is. `confidence` is the sum over its offers.
 
-    The model's own mistakes scatter, so a pure category passes even where it is often wrong.
+    It is `mixed` unless most of its offers have one answer, and `_LEAD` times the runner-up's. The model's
+    own mistakes scatter, so a pure category passes even where it is often wrong. But a few offers agree
+    easily, even on a wild guess.
     """
     first, second = heapq.nlargest(2, [*votes, 0, 0])
-    return 2 * first <= offers or first < _LEAD * second
+    if 2 * first <= offers or first < _LEAD * second:
+        return "mixed"
+    if offers < _LEAST_OFFERS:
+        return "few offers"
+    return "unsure" if confidence < _LEAST_CONFIDENCE * offers else ""
 
 
 @dataclass
@@ -49,12 +55,7 @@ class StoreCategory:
 
     @property
     def doubt(self) -> str:
-        """Why it is best left to the model, if it is. A few offers agree easily, even on a wild guess."""
-        if is_mixed(self.guesses.values(), self.offers):
-            return "mixed"
-        if self.offers < _LEAST_OFFERS:
-            return "few offers"
-        return "unsure" if self.confidence < _LEAST_CONFIDENCE * self.offers else ""
+        return doubt(self.guesses.values(), self.offers, self.confidence)
 
 
 def store_categories(model: Model, offers: Iterable[Offer]) -> list[StoreCategory]:

@@ -184,6 +184,10 @@ class Listings:
             counts[name][category] = offers
         return dict(counts)
 
+    def confidence_sums(self, store: str) -> dict[str, float]:
+        """For each of the store's own categories."""
+        return dict(self._db.rows(f"SELECT store_category, total(confidence) {_OF_STORE} GROUP BY 1", store))
+
     def has_categories(self, store: str) -> bool:
         return bool(self._db.rows(f"SELECT 1 {_OF_STORE} LIMIT 1", store))
 

@@ -14,7 +14,7 @@ CREATE TABLE tasks (
     category TEXT NOT NULL,     -- the first suggestion
     confidence REAL NOT NULL ON CONFLICT REPLACE DEFAULT 0,  -- SQLite takes NaN for NULL
     opened_at INTEGER NOT NULL,
-    strange INTEGER NOT NULL,   -- it seems to fit no category
+    reason TEXT NOT NULL,
     answered INTEGER NOT NULL,  -- a label stands for it, but its replica has yet to close it
     vetoed INTEGER NOT NULL,    -- an editor has unticked it for its first suggestion
     task BLOB NOT NULL
@@ -24,7 +24,7 @@ CREATE INDEX tasks_by_title ON tasks (title_id);
 CREATE INDEX tasks_by_age ON tasks (opened_at, answered) WHERE NOT answered;
 CREATE INDEX tasks_by_category ON tasks (category, confidence) WHERE kind = 'review' AND NOT answered;
 CREATE INDEX audits ON tasks (card) WHERE kind = 'audit' AND NOT answered;
-CREATE INDEX strange_tasks ON tasks (opened_at) WHERE strange AND NOT answered;
+CREATE INDEX tasks_by_reason ON tasks (reason, opened_at) WHERE kind = 'review' AND NOT answered;
 CREATE INDEX answered_tasks ON tasks (title_id) WHERE answered;
 CREATE INDEX vetoed_tasks ON tasks (category, card) WHERE vetoed;
 
@@ -43,7 +43,8 @@ CREATE TABLE offers (
     offer BLOB NOT NULL
 );
 CREATE INDEX offers_by_store ON offers (store);
-CREATE INDEX offers_by_store_category ON offers (store, store_category, category) WHERE store_category > '';
+CREATE INDEX offers_by_store_category ON offers (store, store_category, category, confidence)
+    WHERE store_category > '';
 CREATE INDEX offers_by_category ON offers (category);
 CREATE INDEX offers_by_state ON offers (state);
 CREATE VIRTUAL TABLE offer_words USING fts5 (

@@ -15,6 +15,7 @@ from stream_topcat.records import MAX_ACTION_ITEMS, Reason
 from stream_topcat.stream.outputs import ReviewTask
 
 _TASK = TypeAdapter(ReviewTask, config={"ser_json_inf_nan": "constants"})
+_BY_REASON = "FROM tasks INDEXED BY tasks_by_reason WHERE kind = 'review' AND NOT answered"
 
 
 class TaskKind(StrEnum):
@@ -99,8 +100,12 @@ class Tasks:
 
     def strange(self, limit: int) -> list[WaitingCard]:
         """The cards of the latest tasks that seem to fit no category."""
-        query = "SELECT card FROM tasks WHERE strange AND NOT answered ORDER BY opened_at DESC LIMIT ?"
-        return self.waiting(set(self._db.column(query, limit)))
+        query = f"SELECT card {_BY_REASON} AND reason = ? ORDER BY opened_at DESC LIMIT ?"
+        return self.waiting(set(self._db.column(query, Reason.FITS_NO_CATEGORY, limit)))
+
+    def reasons(self) -> Counter[Reason]:
+        rows = self._db.rows(f"SELECT reason, count(*) {_BY_REASON} GROUP BY 1")
+        return Counter({Reason(reason): tasks for reason, tasks in rows})
 
     def groups(self, card: int) -> list[TaskGroup]:
         rows = self._db.rows(
@@ -178,7 +183,7 @@ def _row(key: bytes, task: ReviewTask, state: TaskState) -> tuple:
         category,
         confidence,
         task.opened_at,
-        kind is TaskKind.REVIEW and task.reason is Reason.FITS_NO_CATEGORY,
+        task.reason,
         *state,
         _TASK.dump_json(task),
     )

@@ -16,6 +16,7 @@ from stream_topcat.desk.rules import RuleFile
 from stream_topcat.desk.saving import Choice, Request
 from stream_topcat.desk.web.cards import audits_a_rule, brief_card, full_card
 from stream_topcat.desk.web.context import desk
+from stream_topcat.desk.web.dashboard import advice
 from stream_topcat.desk.web.pages import MAX_NUMBER, MAX_QUERY_CHARS, filter_of
 from stream_topcat.errors import Refused
 from stream_topcat.records import Operation, Verdict
@@ -170,7 +171,8 @@ def deal() -> Json:
     standings = view.standings()
     lease = view.dealer.deal(g.editor, audits_wanted=bool(standings and standings.audits_wanted))
     skipped = 0 if lease else view.dealer.skipped(g.editor)
-    return {"cards": _rendered([lease] if lease else []), "open": view.tasks.count(), "skipped": skipped}
+    cards = _rendered([lease] if lease else [])
+    return {"cards": cards, "open": view.tasks.count(), "skipped": skipped, "advice": advice(standings)}
 
 
 @api.post("/deal-batch")

@@ -56,6 +56,7 @@ class Card(NamedTuple):
         first = Suggestion("", "") if self.blind or not self.suggestions else self.suggestions[0]
         words = [text for kind, text in first.clues if kind == "word"][:RULE_WORDS]
         title = self.offer.title[:RULE_TITLE_CHARS]
+        words.sort(key=self.offer.title.find)
         return {"title": title, "words": " ".join(words) or title, "category": first.path}
 
 

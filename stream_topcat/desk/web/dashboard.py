@@ -6,13 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from stream_topcat.categoriser.trust.standings import Tally
+from stream_topcat.categoriser.trust.standings import Standings, Tally
 from stream_topcat.desk.cache.history import CheckedAnswer
 from stream_topcat.desk.cache.listings import HOUR, Shares
 from stream_topcat.desk.cache.tasks import Tasks
 from stream_topcat.desk.category_tree import CategoryTree
 from stream_topcat.stream.admin.findings import Level
-from stream_topcat.stream.admin.trust_status import precision_finding
+from stream_topcat.stream.admin.trust_status import audits_wanted, precision_finding
 
 LATEST_REVIEWS = 5_000
 ROWS = 8
@@ -32,6 +32,13 @@ def finding(tally: Tally, target: float) -> str:
     judged = {Level.NOTE: "unverified", Level.PROBLEM: "below target"}
     sound = "above target" if tally.interval[0] >= target else "in line with target"
     return judged.get(precision_finding(tally, target).level, sound)
+
+
+def advice(standings: Standings | None) -> str:
+    """What `status` notes of `auto` and of audits."""
+    if not standings:
+        return ""
+    return standings.advice or (audits_wanted(standings) if standings.audits_wanted else "")
 
 
 def confusions(reviews: list[CheckedAnswer], tree: CategoryTree) -> list[tuple[tuple[str, str], int]]:

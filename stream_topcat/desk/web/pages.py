@@ -21,6 +21,8 @@ from stream_topcat.desk.web.cards import explain
 from stream_topcat.desk.web.context import desk
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.records import Offer, Operation, check_offer
+from stream_topcat.stream.admin import rule_changes
+from stream_topcat.stream.admin.review_reasons import causes
 from stream_topcat.stream.admin.trust_status import FEWEST_AUDITS
 
 PAGE = 40
@@ -37,7 +39,7 @@ pages = Blueprint("pages", __name__)
 
 @pages.get("/")
 def review() -> str:
-    return render_template("review.html", standings=desk().view.standings())
+    return render_template("review.html")
 
 
 @pages.get("/next-steps")
@@ -212,11 +214,13 @@ def figures() -> str:
         shares=Shares.of(stores.values()),
         periods=dashboard.by_period(view.listings.tally("hour"), time),
         standings=found,
+        advice=dashboard.advice(found),
         target=target,
         finding=dashboard.finding(found.overall, target) if found else "",
         fewest_audits=FEWEST_AUDITS,
         store_standings=worst_first(of_stores),
         category_standings=_category_standings(found),
+        causes=causes(view.tasks.reasons()),
         ages=dashboard.by_age(view.tasks, time),
         oldest=view.tasks.oldest(),
         confusions=dashboard.confusions(view.history.reviews(dashboard.LATEST_REVIEWS), view.tree),
@@ -287,8 +291,11 @@ def _preview(tree: CategoryTree, path: str, tally: dict[str, dict[str, int]]) ->
     except Refused as error:
         return {"fault": str(error)}
     ids = [effect.before.id for effect in effects if effect.before]
+    with desk().view.model() as model:
+        lapsing = rule_changes.lapsing(model, (e.after.id for e in effects if e.ends)) if model else []
     return {
         "effects": effects,
+        "lapsing": lapsing,
         "shares": Shares.of(tally.get(id_, {}) for id_ in ids),
         "sample": desk().view.listings.search(Filter(categories=ids), limit=SAMPLE),
     }

@@ -12,6 +12,7 @@ from stream_topcat.errors import Refused
 from stream_topcat.records import Status
 from stream_topcat.settings import Settings
 from stream_topcat.stream.admin.findings import Finding, Level, guarded
+from stream_topcat.stream.admin.review_reasons import causes
 from stream_topcat.stream.deployment import answer_settings, disagreements, start_faults
 from stream_topcat.stream.kafka.cluster import Cluster, TopicInfo
 from stream_topcat.stream.kafka.commit_note import CommitNote
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _TAIL = 1_000
 _STORES_SHOWN = 10
+_CAUSES_SHOWN = 3
 _LATE_MS = 5 * 60_000
 _RECENT_MS = 3_600_000
 
@@ -131,7 +133,8 @@ def _outdated(notes: list[CommitNote], now: int) -> Iterator[Finding]:
 
 def _predictions(settings: Settings, codec: Codec, now: int) -> Iterator[Finding]:
     latest = {message.key(): message for message in read_tail(settings, settings.topics.predictions, _TAIL)}
-    counts = Counter(p.answer.status for p in map(codec.prediction, latest.values()) if p)
+    answers = [p.answer for p in map(codec.prediction, latest.values()) if p]
+    counts = Counter(answer.status for answer in answers)
     if not counts:
         yield Finding(Level.NOTE, "predictions", "none yet")
         return
@@ -140,6 +143,9 @@ def _predictions(settings: Settings, codec: Codec, now: int) -> Iterator[Finding
     )
     age = _span(now - max(map(record_time, latest.values())))
     yield Finding(Level.OK, "predictions", f"{shares} of the latest {counts.total():,}; the last {age} ago")
+    if found := causes(Counter(a.reason for a in answers if a.status is Status.REVIEW and a.reason)):
+        listed = "; ".join(f"{cause.share:.0%} {cause.words}" for cause in found[:_CAUSES_SHOWN])
+        yield Finding(Level.OK, "in review", listed)
 
 
 def _dead_letters(settings: Settings, codec: Codec, now: int) -> Iterator[Finding]:

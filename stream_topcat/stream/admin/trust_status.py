@@ -22,13 +22,29 @@ def trust_status(model: Model, every_standing: bool = False) -> Iterator[Finding
     else:
         yield Finding(Level.OK, "auto", f"from a confidence of {model.threshold:.3f} in a trusted store")
     yield precision_finding(standings.overall, model.options["target_precision"])
+    if standings.audits_wanted and not standings.advice:
+        yield Finding(Level.NOTE, "audits", audits_wanted(standings))
     categories = by_path(standings, model.taxonomy)
-    yield Finding(Level.OK, "stores", f"{_counted(standings.stores)}; any with no label is on probation")
+    yield Finding(
+        Level.OK, "stores", f"{_counted(standings.stores)} of those with labels; `store list` has all"
+    )
     yield from _named("store", standings.stores, every_standing)
     yield Finding(Level.OK, "categories", _counted(categories))
     yield from _named("category", categories, every_standing)
     if paused := model.paused_stores:
         yield Finding(Level.NOTE, "stores", f"paused: {', '.join(paused)}")
+
+
+def audits_wanted(standings: trust.Standings) -> str:
+    """Why editors are dealt so many audits, and why so few of them show in the figures."""
+    everyone = (*standings.stores.values(), *standings.categories.values())
+    refuted = sum(one.audits_wanted for one in everyone if one.level is trust.Level.REFUTED)
+    needs = {
+        "to test the bar for auto": standings.audits_wanted - refuted,
+        "to clear what is refuted": refuted,
+    }
+    listed = ", and ".join(f"{count:,} {why}" for why, count in needs.items() if count > 0)
+    return f"Audits wanted: {listed}. One counts if the model was sure of its answer."
 
 
 def precision_finding(tally: trust.Tally, target: float) -> Finding:

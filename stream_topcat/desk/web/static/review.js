@@ -50,6 +50,7 @@ async function deal() {
       const dealt = await call("deal", {});
       cards.push(...dealt.cards.map((html) => parsed(html).firstElementChild));
       $("#open").textContent = dealt.open.toLocaleString("en");
+      Object.assign($("#advice"), { hidden: !dealt.advice, textContent: dealt.advice });
       Object.assign($("#unskip"), { hidden: !dealt.skipped, textContent: `Show ${counted(dealt.skipped, "skipped card")}` });
       if (!cards.length) await showNextSteps();
       draw();
