@@ -82,7 +82,7 @@ def main(data, names, rounds, epochs):
         file = data / f"{name}.csv.gz"
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model")
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
                 learning, megabytes = pool.submit(learn, file, path).result()
             loading, model = timed(lambda path=path: Model.load(path))
             size = path.stat().st_size / 2**20

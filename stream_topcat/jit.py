@@ -92,6 +92,19 @@ prefetch: Any = _prefetch
 """`prefetch(array, index)` starts loading that element, so that several cache misses overlap."""
 
 
+@intrinsic
+def _keep_rolled(_: Any) -> Any:
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+        return context.get_dummy_value()
+
+    return numba.types.void(), generate
+
+
+keep_rolled: Any = _keep_rolled
+"""Call it in a short loop of unforeseeable length. Unrolled, the loop would end in several wrong guesses."""
+
+
 class _Locator(caching._CacheLocator):
     """The folder's name covers the source, so every copy of that source shares it."""
 

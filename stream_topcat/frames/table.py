@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from stream_topcat.columns import TEXT_FIELDS as PACKED
-from stream_topcat.columns import OfferColumns
+from stream_topcat.columns import OfferColumns, check_text_bytes
 from stream_topcat.errors import Refused
 from stream_topcat.frames.values import OTHER_NAMES, TEXT_FIELDS, is_column, price_of, text_of
 from stream_topcat.records import Offer
@@ -41,7 +41,7 @@ class OfferTable:
     def batches(self, size: int) -> Iterator[OfferColumns]:
         for start in range(0, len(self._prices), size):
             prices = self._prices[start : start + size]
-            spans, parts, used = np.zeros((len(prices), PACKED, 2), np.int64), [], 0
+            spans, parts, used = np.zeros((len(prices), PACKED, 2), np.int32), [], 0
             for place, field in enumerate(TEXT_FIELDS[:PACKED]):
                 if (column := self._texts.get(field)) is not None:
                     _, offsets, data = column.buffers()
@@ -49,6 +49,7 @@ class OfferTable:
                     parts.append(np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]])
                     ends = ends + (used - ends[0])
                     spans[:, place, 0], spans[:, place, 1], used = ends[:-1], ends[1:], ends[-1]
+            check_text_bytes(used)
             yield OfferColumns(np.concatenate(parts), spans, prices)
 
 

@@ -29,8 +29,8 @@ i64: Any = np.int64
 u32: Any = np.uint32
 u64: Any = np.uint64
 
-MAX_LOAD = 0.7
-"""The share of a hash table that may be used."""
+MAX_LOAD, _GROWTH = 0.75, 1.15
+"""The share of a hash table that may be used. It grows in small steps, as copying one in order is quick."""
 
 
 @subroutine
@@ -89,9 +89,9 @@ def copy_into(table: Records, records: Records) -> None:
             table[place_of(table, records[i].key)] = records[i]
 
 
-def hash_table(records: Records, keys: int, growth: float = 1.5) -> Records:
-    """A hash table of these records, with room for `growth` times as many as `keys`."""
-    table = np.zeros(int(growth * keys / MAX_LOAD) + 2, records.dtype)
+def hash_table(records: Records, keys: int) -> Records:
+    """A hash table of these records, with room for some more than `keys`."""
+    table = np.zeros(int(_GROWTH * keys / MAX_LOAD) + 2, records.dtype)
     copy_into(table, records)
     return table
 

@@ -98,8 +98,8 @@ def _average(counts: Counts, scratch: Scratch, features: Features, table: int) -
             for cell in row_of(counts, feature):
                 found = scratch.tallies[cell.column]
                 scratch.touched[sums.touched] = cell.column
-                sums.touched += found.place == 0
-                found.place = -1
+                sums.touched += found.touched == 0
+                found.touched = 1
                 found.vote += cell.count / feature.total / size
 
 

@@ -26,6 +26,8 @@ EMPHASIS = {t.GRAM: 0.6, t.PAIR: 0.6, t.CLAUSE: 2, t.STORE: 2, t.PRICE: 5}
 EMPHASIS |= dict.fromkeys((t.FIRST, t.SECOND, t.THIRD, t.TITLE), 0)
 """A table's weight in the score, where it is not 1. Tables with many features for one offer get less, so that
 they do not drown those with one. Those at 0 repeat the words, and only count."""
+RARE_WORD = 5.0
+"""Runs of characters are read only in words with at most so many labels. Others speak for themselves."""
 SMOOTHING = 0.3
 """Added to a feature's total, so that one label is not taken for certainty."""
 VOTE_WEIGHT = 10.0

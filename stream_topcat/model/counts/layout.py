@@ -7,10 +7,14 @@ import numpy as np
 from stream_topcat.model.arithmetic import Floats, Records
 
 NAME_FEATURES, NAME_PARTS = 48, 3
-ROW_SIZES, VACANCIES = 22, 512
+ROOM = np.array([1, *(cells << doublings for doublings in range(16) for cells in (2, 3))])
+"""The cells that a row of each size has room for."""
+SHARED = ROW_SIZES = len(ROOM)
+"""As a slot's size, the first says that other slots may point at the same cells."""
+VACANCIES = 512
 
 SLOT = np.dtype([("key", "u8"), ("start", "u4"), ("length", "u2"), ("size", "u2"), ("total", "f4")])
-"""A feature, and where its row of cells is. A row of size s has room for 2^s cells."""
+"""A feature, and where its row of cells is."""
 CELL = np.dtype([("column", "u4"), ("count", "f4"), ("step", "f4")])
 type Cells = Records
 

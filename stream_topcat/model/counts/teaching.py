@@ -6,7 +6,7 @@ from stream_topcat.jit import kernel, subroutine
 from stream_topcat.model import parameters as p
 from stream_topcat.model.arithmetic import Record, Rows, f32, find, i64, mix, u64
 from stream_topcat.model.counts.layout import Counts
-from stream_topcat.model.counts.rows import add, has_room, row_of
+from stream_topcat.model.counts.rows import add, for_sharing, has_room, row_of, share
 from stream_topcat.model.features.extraction import (
     Extractor,
     Features,
@@ -46,15 +46,21 @@ def shift_title(counts: Counts, features: Features, sign: float) -> None:
 @subroutine
 def count(counts: Counts, features: Features, label: Record, price: float, sign: float) -> None:
     """Put a label's counts and steps into the tables, or with a sign of -1 take them out."""
-    weight, own_step = sign * label.weight, f32(0)
+    weight, own_step, new_row = sign * label.weight, f32(0), (i64(0), i64(0), f32(0))
     for i in range(p.RIVALS):
         own_step += sign * label.steps[i]
     for feature in features:
         stepped = _stepped(feature)
+        is_new = sign > 0 and stepped and find(counts.slots, feature.key).length == 0
+        if is_new and new_row[1]:
+            share(counts, feature.key, new_row)
+            continue
         add(counts, feature.key, i64(label.column), weight, own_step if stepped else f32(0))
         for i in range(p.RIVALS):
             if stepped and label.steps[i]:
                 add(counts, feature.key, i64(label.rivals[i]), f32(0), -sign * label.steps[i])
+        if is_new:
+            new_row = for_sharing(counts, feature.key)
     totals, column = counts.totals[0], counts.columns[label.column]
     totals.mass, column.mass = max(totals.mass + weight, 0.0), max(column.mass + weight, 0.0)
     if not label.repeats_title:
@@ -156,7 +162,7 @@ def _answer(
         i64(label.store), i64(label.store_labels), label.store_agreed
     )
     symbols, length, main = extract_main(extractor, texts, row, hidden)
-    everything = extractor.features[: extract_rest(extractor, symbols, length, main)]
+    features = extractor.features[:main]
     words, price, said, best, none = (
         extractor.words[:length],
         price_of(texts, row, hidden),
@@ -165,7 +171,8 @@ def _answer(
         f32(1),
     )
     for which in range(FULL + 1):
-        features = everything[:main] if which == QUICK else everything
+        if which == FULL:
+            features = extractor.features[: extract_rest(extractor, symbols, length, main, p.RARE_WORD)]
         add_evidence(counts, scratch, features[0 if which == QUICK else main :])
         n = judge(counts, scratch, length, features, price, which)
         if at >= 0:
@@ -174,12 +181,12 @@ def _answer(
             said, best, none = leader(scratch, n)
     clear(scratch)
     note_rival(scratch, n, label)
-    novelty, _, typicality = familiarity(counts, words, everything, i64(label.column))[:3]
+    novelty, _, typicality = familiarity(counts, words, features, i64(label.column))[:3]
     label.novelty, label.typicality = 255 * novelty, 255 * typicality
     label.said, label.confidence, label.right = said, best, said == label.column
-    label.knew_store_category = knows_store_category(everything[:main])
+    label.knew_store_category = knows_store_category(features[:main])
     label.strangeness = (
-        strangeness(counts, words, everything[:main], price, said, best, none) if said >= 0 else 0
+        strangeness(counts, words, features[:main], price, said, best, none) if said >= 0 else 0
     )
 
 

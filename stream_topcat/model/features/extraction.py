@@ -11,7 +11,7 @@ from stream_topcat.jit import inlined, kernel, subroutine
 from stream_topcat.model.arithmetic import Bytes, Integers, Key, Keys, Records, i64, mix, mix_all, u64
 from stream_topcat.model.features import tables as t
 from stream_topcat.model.features.characters import BLANK, text_of
-from stream_topcat.model.features.text import CODE_BITS, DIGIT, IDEOGRAPH, LETTER, SYMBOL_BITS
+from stream_topcat.model.features.text import CODE_BITS, DIGIT, IDEOGRAPH, LETTER, SYMBOL_BITS, UNSPACED
 from stream_topcat.model.features.words import WORD_READ, Symbols, Words, cut, fold_start
 from stream_topcat.model.parameters import MAX_CHARS, MAX_WORDS, PAIRED_WORDS, SEGMENT_WORDS
 
@@ -111,13 +111,17 @@ def _pair_features(extractor: Extractor, words: Words, n: int) -> int:
 
 
 @subroutine
-def _gram_features(extractor: Extractor, symbols: Symbols, n: int) -> int:
+def _gram_features(extractor: Extractor, symbols: Symbols, words: Words, rare: float, n: int) -> int:
     """Runs of four symbols with no gap inside, or of three that end in an ideograph."""
-    for i in range(3, len(symbols)):
-        if symbols[i - 1] != BLANK and symbols[i - 2] != BLANK:
-            three = symbols[i] << 2 * SYMBOL_BITS | symbols[i - 1] << SYMBOL_BITS | symbols[i - 2]
-            fourth = 0 if symbols[i] >> CODE_BITS == IDEOGRAPH else symbols[i - 3]
-            n = _put(extractor, n, i64(t.GRAM), mix(u64(three), fourth))
+    for w, word in enumerate(words):
+        if word.kind < UNSPACED and extractor.features[w].total > rare:
+            continue
+        end = words[w + 1].start + 1 if w + 1 < len(words) else len(symbols)
+        for i in range(max(word.start + 1, 3), end):
+            if symbols[i - 1] != BLANK and symbols[i - 2] != BLANK:
+                three = symbols[i] << 2 * SYMBOL_BITS | symbols[i - 1] << SYMBOL_BITS | symbols[i - 2]
+                fourth = 0 if symbols[i] >> CODE_BITS == IDEOGRAPH else symbols[i - 3]
+                n = _put(extractor, n, i64(t.GRAM), mix(u64(three), fourth))
     return n
 
 
@@ -173,14 +177,15 @@ def extract_main(extractor: Extractor, offers: OfferColumns, offer: int, hidden:
 
 
 @subroutine
-def extract_rest(extractor: Extractor, symbols: int, words: int, n: int) -> int:
+def extract_rest(extractor: Extractor, symbols: int, words: int, n: int, rare: float) -> int:
     """Add the other features after those of `extract_main`, the whole title's last.
 
-    Returns how many in all.
+    Runs of characters are left out for words whose rows have been read and hold more than `rare` labels.
+    Returns how many features there are in all.
     """
     n = _position_features(extractor, extractor.words[:words], n)
     n = _pair_features(extractor, extractor.words[:words], n)
-    n = _gram_features(extractor, extractor.symbols[:symbols], n)
+    n = _gram_features(extractor, extractor.symbols[:symbols], extractor.words[:words], rare, n)
     n = _put(extractor, n, i64(t.PRIOR), u64(0))
     return _put(extractor, n, i64(t.TITLE), mix_all(u64(0), extractor.symbols[:symbols]))
 
@@ -189,7 +194,7 @@ def extract_rest(extractor: Extractor, symbols: int, words: int, n: int) -> int:
 def extract(extractor: Extractor, offers: OfferColumns, offer: int, hidden: int) -> tuple[Words, Features]:
     """The offer's words and all its features. The words' own features come first."""
     symbols, words, n = extract_main(extractor, offers, offer, hidden)
-    return extractor.words[:words], extractor.features[: extract_rest(extractor, symbols, words, n)]
+    return extractor.words[:words], extractor.features[: extract_rest(extractor, symbols, words, n, math.inf)]
 
 
 class FeatureList(NamedTuple):

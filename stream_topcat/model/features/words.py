@@ -17,7 +17,9 @@ from stream_topcat.model.features.text import (
 )
 from stream_topcat.model.parameters import MAX_CHARS, PREFIX_LETTERS
 
-WORD_READ = np.dtype([("key", "u8"), ("prefix", "u8"), ("kind", "i4"), ("pause", "?")], align=True)
+WORD_READ = np.dtype(
+    [("key", "u8"), ("prefix", "u8"), ("kind", "i2"), ("start", "i2"), ("pause", "?")], align=True
+)
 type Words = Records
 type Symbols = Integers
 """Folded characters, each with its kind in the high bits."""
@@ -76,7 +78,7 @@ def cut(symbols: Symbols, words: Words, at_digits: bool) -> int:
             if n == len(words):
                 break
             words[n].key = words[n].prefix = words[n].pause = length = 0
-            words[n].kind = kind
+            words[n].kind, words[n].start = kind, i
             n += 1
         word, length, previous = words[n - 1], length + 1, kind
         word.key = roll(word.key, symbol)

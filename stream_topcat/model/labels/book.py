@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stream_topcat.clock import DAY_MS
-from stream_topcat.columns import STORE, OfferColumns, pack
+from stream_topcat.columns import STORE, OfferColumns, check_text_bytes, pack
 from stream_topcat.model import parameters as p
 from stream_topcat.model.arithmetic import MAX_LOAD, Integers, Keys, Records, Rows, grown, hash_table
 from stream_topcat.model.features.text import case_table
@@ -109,6 +109,7 @@ class LabelBook:
     def append_entries(self, entries: Records, texts: OfferColumns) -> Labels:
         """Returns their rows, which still lack their category and share."""
         start, end, used = self.rows, self.rows + len(entries), self.text_bytes
+        check_text_bytes(used + len(texts.data))
         self._make_room(end, used + len(texts.data))
         own, new = self.ledger.texts, self.ledger.labels[start:end]
         own.data[used : used + len(texts.data)] = texts.data

@@ -1,9 +1,10 @@
 """A small network that turns each candidate's inputs into a probability.
 
-    logit(c) = prior(c) + direct · x(c) + output · relu(hidden × x(c) + bias)
+    logit(c) = prior(c) + output · relu(hidden × x(c) + bias)
 
-The softmax is over the candidates and "none of these", whose logit is 0. The weights are shared by all
-categories, so a new category works at once.
+The first hidden unit has no relu, so it is a linear rule that the others correct. The softmax is over the
+candidates and "none of these", whose logit is 0. The weights are shared by all categories, so a new category
+works at once.
 """
 
 import math
@@ -13,13 +14,16 @@ import numpy as np
 
 from stream_topcat.jit import kernel, subroutine
 from stream_topcat.model.arithmetic import Floats, Integers, Records, f32, grown, i64
+from stream_topcat.model.lanes import load, store
 from stream_topcat.model.parameters import EXAMPLES, FIT_BATCH, FIT_PASSES, FIT_PULL, FIT_RATE, HIDDEN
 from stream_topcat.model.scoring import evidence
 from stream_topcat.model.scoring.scratch import INPUTS, Scratch
 from stream_topcat.model.shuffle import shuffled
 
-# Rows of the weights after the hidden units' own. The last of BIAS is the logit's bias.
-DIRECT, BIAS, OUTPUT = range(HIDDEN, HIDDEN + 3)
+# The weights have a column for each hidden unit, and a row for each input and then for these.
+BIAS, OUTPUT = range(INPUTS, INPUTS + 2)
+_LINEAR = 0
+_FLOORS = np.where(np.arange(HIDDEN) == _LINEAR, -np.inf, 0).astype(np.float32)
 
 _INPUT_SCALE = 2048
 _NOTE = np.dtype([("row", "i4"), ("candidates", "i2"), ("truth", "i2")])
@@ -45,19 +49,11 @@ class Examples(NamedTuple):
 
 def starting_weights() -> Floats:
     """A linear rule that serves until the first fit, beside hidden units that as yet say nothing."""
-    weights = np.zeros((OUTPUT + 1, INPUTS), np.float32)
-    weights[:HIDDEN] = np.random.RandomState(0).normal(0, INPUTS**-0.5, (HIDDEN, INPUTS))
-    weights[DIRECT, [evidence.SCORE, evidence.VOTE, evidence.LEAF_MATCH]] = 2.0, 3.0, 1.0
-    weights[BIAS, -1] = -2.0
+    weights = np.zeros((OUTPUT + 1, HIDDEN), np.float32)
+    weights[:INPUTS, 1:] = np.random.RandomState(0).normal(0, INPUTS**-0.5, (HIDDEN - 1, INPUTS)).T
+    weights[[evidence.SCORE, evidence.VOTE, evidence.LEAF_MATCH], _LINEAR] = 2.0, 3.0, 1.0
+    weights[[BIAS, OUTPUT], _LINEAR] = -2.0, 1.0
     return weights
-
-
-@subroutine
-def _dot(a: Floats, b: Floats) -> float:
-    total = f32(0)
-    for i in range(INPUTS):
-        total += a[i] * b[i]
-    return total
 
 
 @subroutine
@@ -65,11 +61,18 @@ def combine(weights: Floats, scratch: Scratch, n: int) -> None:
     """Fill `scratch.probabilities` for the first n candidates."""
     top = f32(0)
     for place in range(n):
-        inputs = scratch.inputs[place]
-        logit = scratch.priors[place] + weights[BIAS, INPUTS - 1] + _dot(weights[DIRECT], inputs)
+        x, hidden, sums = scratch.inputs[place], scratch.hidden[place], load(weights[BIAS], HIDDEN)
+        for i in range(0, INPUTS, 4):  # four at a time, so that the additions need not wait for each other
+            sums = sums + (
+                load(weights[i], HIDDEN) * x[i]
+                + load(weights[i + 1], HIDDEN) * x[i + 1]
+                + load(weights[i + 2], HIDDEN) * x[i + 2]
+                + load(weights[i + 3], HIDDEN) * x[i + 3]
+            )
+        store(hidden, sums)
+        logit = scratch.priors[place]
         for unit in range(HIDDEN):
-            scratch.hidden[place, unit] = max(weights[BIAS, unit] + _dot(weights[unit], inputs), f32(0))
-            logit += weights[OUTPUT, unit] * scratch.hidden[place, unit]
+            logit += weights[OUTPUT, unit] * max(hidden[unit], _FLOORS[unit])
         scratch.probabilities[place] = logit
         top = max(top, logit)
     softmax(scratch.probabilities[:n], top, f32(math.exp(-top)))
@@ -98,26 +101,20 @@ def keep(examples: Examples, at: int, scratch: Scratch, n: int, row: int, column
 
 
 @subroutine
-def _add_scaled(target: Floats, source: Floats, scale: float) -> None:
-    for i in range(INPUTS):
-        target[i] += scale * source[i]
-
-
-@subroutine
 def _add_gradient(weights: Floats, scratch: Scratch, n: int, truth: int, gradient: Floats) -> None:
     """Of the cross-entropy, after `combine`."""
     for place in range(n):
-        error = scratch.probabilities[place] - f32(place == truth)
+        error, hidden = scratch.probabilities[place] - f32(place == truth), scratch.hidden[place]
         if abs(error) < 0.002:
             continue
-        inputs = scratch.inputs[place]
-        _add_scaled(gradient[DIRECT], inputs, error)
-        gradient[BIAS, INPUTS - 1] += error
         for unit in range(HIDDEN):
-            if scratch.hidden[place, unit] > 0:
-                gradient[OUTPUT, unit] += error * scratch.hidden[place, unit]
-                gradient[BIAS, unit] += error * weights[OUTPUT, unit]
-                _add_scaled(gradient[unit], inputs, error * weights[OUTPUT, unit])
+            active = hidden[unit] > _FLOORS[unit]
+            gradient[OUTPUT, unit] += error * hidden[unit] * f32(active and unit != _LINEAR)
+            hidden[unit] = error * weights[OUTPUT, unit] * f32(active)
+        errors = load(hidden, HIDDEN)
+        store(gradient[BIAS], load(gradient[BIAS], HIDDEN) + errors)
+        for i in range(INPUTS):
+            store(gradient[i], load(gradient[i], HIDDEN) + errors * scratch.inputs[place, i])
 
 
 @subroutine
@@ -130,7 +127,7 @@ def _standardise(kept: Integers, scale: Floats, shift: Floats, inputs: Floats) -
 def _adam(weights: Floats, start: Floats, moments: Floats, rate: float, pull: float) -> None:
     gradient, mean, square = moments[0], moments[1], moments[2]
     for row in range(len(weights)):
-        for i in range(INPUTS):
+        for i in range(HIDDEN):
             # The small constant keeps idle weights' moments out of the slow subnormal range.
             g = gradient[row, i] + pull * (weights[row, i] - start[row, i]) + f32(1e-9)
             mean[row, i] += f32(0.1) * (g - mean[row, i])
@@ -165,10 +162,9 @@ def _descend(
 
 def _substituted(weights: Floats, scale: Floats, shift: Floats) -> Floats:
     """Weights that make of x what these make of scale × x + shift."""
-    result, offsets = weights.copy(), (weights[:BIAS] * shift).sum(axis=1)
-    result[:BIAS] *= scale
-    result[BIAS, :HIDDEN] += offsets[:HIDDEN]
-    result[BIAS, -1] += offsets[DIRECT]
+    result = weights.copy()
+    result[BIAS] += (weights[:INPUTS] * shift[:, None]).sum(axis=0)
+    result[:INPUTS] *= scale[:, None]
     return result
 
 
@@ -185,7 +181,7 @@ def fitted(scratch: Scratch, examples: Examples, oldest_first: Integers) -> Floa
     scale = 0.5 / (inputs.std(axis=0) + 0.05)
     shift = -inputs.mean(axis=0) * scale
     start = _substituted(starting_weights(), 1 / scale, -shift / scale)
-    start[:HIDDEN], start[BIAS, :HIDDEN] = starting_weights()[:HIDDEN], 0
+    start[:, 1:] = starting_weights()[:, 1:]
     weights, moments = start.copy(), np.zeros((3, *start.shape), np.float32)
     scratch.priors[:] = 0
     _descend(

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from stream_topcat.jit import subroutine
+from stream_topcat.jit import keep_rolled, subroutine
 from stream_topcat.model import parameters as p
 from stream_topcat.model.arithmetic import Bytes, Floats, Key, Record, f32, i64, rough_log2, u32, u64
 from stream_topcat.model.counts.layout import NAME_PARTS, Counts
 from stream_topcat.model.counts.rows import look_up, row_of
 from stream_topcat.model.features.extraction import Features
 from stream_topcat.model.features.tables import PRIOR, TABLES
+from stream_topcat.model.lanes import greater, load, rough_logs, store, where_equal
 from stream_topcat.model.scoring.scratch import INPUTS, MARKS, STATISTICS, Scratch
 
 # Each table's statistics, then the inputs that belong to no table.
@@ -25,7 +26,7 @@ TRACE = 0.001
 """Less than this, in labels, is left by rounding."""
 EMPHASIS = np.array([p.EMPHASIS.get(table, 1) for table in range(TABLES)], np.float32)
 _CELLS_READ = np.array([p.CELLS_READ.get(table, p.MOST_CELLS_READ) for table in range(TABLES)], np.uint32)
-_SMOOTHING = f32(p.SMOOTHING)
+_SMOOTHING, _LANES = f32(p.SMOOTHING), p.CANDIDATES
 
 
 @subroutine
@@ -51,11 +52,12 @@ def add_evidence(counts: Counts, scratch: Scratch, features: Features) -> None:
         squares += gain
         vote = f32(1) / (feature.total + _SMOOTHING)
         for cell in row_of(counts, feature):
+            keep_rolled()
             column, count, step = cell.column, cell.count, cell.step
             found = tallies[column]
             touched[n] = column
-            n = u32(n + (found.place == 0))
-            found.place = -1
+            n = u32(n + (found.touched == 0))
+            found.touched = 1
             found.vote += vote * count
             found.score += gain * step
     sums.touched, sums.squares, sums.features = n, squares, sums.features + len(features)
@@ -69,7 +71,7 @@ def clear(scratch: Scratch) -> None:
     sums = scratch.sums[0]
     for column in scratch.touched[: sums.touched]:
         found = scratch.tallies[column]
-        found.vote = found.score = found.place = 0
+        found.vote = found.score = found.touched = 0
     sums.touched = sums.features = sums.squares = 0
 
 
@@ -94,45 +96,50 @@ def shortlist(counts: Counts, scratch: Scratch, most: int) -> int:
 
 
 @subroutine
-def _table_inputs(counts: Counts, scratch: Scratch, features: Features, n: int) -> None:
+def _sum_statistics(counts: Counts, scratch: Scratch, features: Features, n: int) -> None:
     """For each table, over the offer's features f and with P = count(f, c) / (total(f) + smoothing):
 
-    the mean and the greatest P, the mean of log(1 + P / c's share of all labels), and its part of the score.
+    the sum and the greatest of P, the sum of log(1 + P / c's share of all labels), and its part of the score.
     """
-    inputs, sizes, rarity, totals = scratch.inputs, scratch.sizes, scratch.merits, counts.totals[0]
-    for table in range(TABLES):
-        sizes[table] = 0
-    for feature in features:
-        sizes[feature.table] += f32(1)
+    totals, unit = counts.totals[0], f32(counts.totals[0].unit)
     for place in range(n):
-        scratch.tallies[scratch.candidates[place]].place = place + 1
-        rarity[place] = (totals.mass + totals.unit) / (
-            counts.columns[scratch.candidates[place]].mass + totals.unit
-        )
+        scratch.merits[place] = (totals.mass + unit) / (counts.columns[scratch.candidates[place]].mass + unit)
+    candidates, rarity = load(scratch.candidates, _LANES), load(scratch.merits, _LANES)
+    nothing = load(scratch.statistics[0, 0], _LANES)
     for feature in features:
         if feature.table >= PRIOR:
             break
-        # Gathering the candidates' cells first spares a branch that could not be predicted.
-        row, hits = row_of(counts, feature), u32(0)
-        for i in range(feature.length):
-            scratch.hits[hits] = i
-            hits = u32(hits + (scratch.tallies[row[i].column].place > 0))
-        share, per_count = (
-            f32(1) / sizes[feature.table],
-            f32(1) / (f32(totals.unit) * (feature.total + _SMOOTHING)),
-        )
-        at, gain = u32(STATISTICS * feature.table), feature.gain * scratch.sums[0].score_scale
-        for hit in range(hits):
-            cell = row[scratch.hits[hit]]
-            place = u32(scratch.tallies[cell.column].place - 1)
-            chance, step, own = cell.count * per_count, cell.step, inputs[place, at:]
-            lift = rough_log2(f32(1) + chance * rarity[place])
-            own[MEAN] += f32(2) * share * chance
-            own[BEST] = max(own[BEST], chance)
-            own[LIFT] += f32(0.25) * share * lift
-            own[STEPS] += f32(2) * gain * step
-    for place in range(n):
-        scratch.tallies[scratch.candidates[place]].place = -1
+        count = step = nothing
+        for cell in row_of(counts, feature):
+            keep_rolled()
+            count = where_equal(candidates, cell.column, cell.count, count)
+            step = where_equal(candidates, cell.column, cell.step, step)
+        chance = count * (f32(1) / (unit * (feature.total + _SMOOTHING)))
+        sums = scratch.statistics[feature.table]
+        store(sums[MEAN], load(sums[MEAN], _LANES) + chance)
+        store(sums[BEST], greater(load(sums[BEST], _LANES), chance))
+        store(sums[LIFT], load(sums[LIFT], _LANES) + rough_logs(chance * rarity + 1))
+        store(sums[STEPS], load(sums[STEPS], _LANES) + step * feature.gain)
+        scratch.sizes[feature.table] += f32(1)
+
+
+@subroutine
+def _table_inputs(counts: Counts, scratch: Scratch, features: Features, n: int) -> None:
+    _sum_statistics(counts, scratch, features, n)
+    per_step = f32(2) * scratch.sums[0].score_scale
+    for table in range(PRIOR):
+        sums, share = scratch.statistics[table], f32(1) / max(scratch.sizes[table], f32(1))
+        for place in range(n):
+            own, at = scratch.inputs[place], STATISTICS * table
+            own[at + MEAN], own[at + BEST] = f32(2) * share * sums[MEAN, place], sums[BEST, place]
+            own[at + LIFT], own[at + STEPS] = (
+                f32(0.25) * share * sums[LIFT, place],
+                per_step * sums[STEPS, place],
+            )
+        scratch.sizes[table] = 0
+        for statistic in range(STATISTICS):
+            for place in range(_LANES):
+                sums[statistic, place] = 0
 
 
 @subroutine
@@ -184,7 +191,7 @@ def known_share(features: Features) -> float:
 @subroutine
 def _rival_inputs(counts: Counts, scratch: Scratch, place: int, n: int) -> None:
     inputs, number, sums = scratch.inputs[place], scratch.candidates[place], scratch.sums[0]
-    rival_score, rival_vote = f32(-1), f32(0)
+    rival_score, rival_vote, siblings = f32(-1), f32(0), f32(0)
     for other in scratch.candidates[:n]:
         if other != number:
             score, vote = (
@@ -192,14 +199,12 @@ def _rival_inputs(counts: Counts, scratch: Scratch, place: int, n: int) -> None:
                 scratch.tallies[other].vote * sums.vote_scale,
             )
             rival_score, rival_vote = max(rival_score, score), max(rival_vote, vote)
-            inputs[SIBLINGS] += (
-                f32(3) * vote * (counts.columns[other].parent == counts.columns[number].parent)
-            )
+            siblings += vote * f32(counts.columns[other].parent == counts.columns[number].parent)
     score, vote = (
         scratch.tallies[number].score * sums.score_scale,
         scratch.tallies[number].vote * sums.vote_scale,
     )
-    inputs[SCORE], inputs[SCORE_LEAD] = score, score - rival_score
+    inputs[SCORE], inputs[SCORE_LEAD], inputs[SIBLINGS] = score, score - rival_score, 3 * siblings
     inputs[VOTE], inputs[VOTE_LEAD] = rough_log2(f32(1) + f32(100) * vote) / 4, 3 * (vote - rival_vote)
 
 
@@ -209,9 +214,6 @@ def describe(counts: Counts, scratch: Scratch, words: int, features: Features, p
 
     Every input is of the order of 1.
     """
-    for place in range(n):
-        for i in range(INPUTS):
-            scratch.inputs[place, i] = 0
     _table_inputs(counts, scratch, features, n)
     for feature in features:
         scratch.marks[mark_of(feature.key)] = 1 + max(feature.idf, f32(0)) * f32(4)

@@ -15,7 +15,7 @@ from stream_topcat.model.features.text import DIGIT
 from stream_topcat.model.features.words import Words
 from stream_topcat.model.labels.arrival import agrees_with_others, hidden_tables
 from stream_topcat.model.labels.ledger import linked, store_key
-from stream_topcat.model.parameters import CANDIDATES, QUICK_CANDIDATES
+from stream_topcat.model.parameters import CANDIDATES, QUICK_CANDIDATES, RARE_WORD
 from stream_topcat.model.scoring.combiner import combine
 from stream_topcat.model.scoring.evidence import TRACE, add_evidence, clear, describe, shortlist
 from stream_topcat.model.scoring.scratch import Scratch
@@ -121,7 +121,7 @@ def score(
         n = judge(counts, scratch, length, features, price, i64(QUICK))
         column, best, none = leader(scratch, n)
         if best < counts.totals[0].quick_confidence or fully:
-            everything = extractor.features[: extract_rest(extractor, symbols, length, main)]
+            everything = extractor.features[: extract_rest(extractor, symbols, length, main, RARE_WORD)]
             add_evidence(counts, scratch, everything[main:])
             n = judge(counts, scratch, length, everything, price, i64(FULL))
             column, best, none = leader(scratch, n)

@@ -12,7 +12,16 @@ from confluent_kafka import Message
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from stream_topcat.columns import BRAND, OFFER_ID, STORE, STORE_CATEGORY, TEXT_FIELDS, TITLE, OfferColumns
+from stream_topcat.columns import (
+    BRAND,
+    OFFER_ID,
+    STORE,
+    STORE_CATEGORY,
+    TEXT_FIELDS,
+    TITLE,
+    OfferColumns,
+    Spans,
+)
 from stream_topcat.errors import Refused
 from stream_topcat.jit import kernel, subroutine
 from stream_topcat.records import MAX_FIELD_CHARS, MAX_TITLE_CHARS
@@ -89,7 +98,7 @@ def parse(values: Sequence[bytes], prefixes: Iterable[bytes] = (), skip: int = 0
         heads = data.take(starts[:, None] + np.arange(len(prefix)), mode="clip")
         found = heads.view(f"V{len(prefix)}")[:, 0] == np.void(prefix)
         facts["start"][found] = starts[found] + len(prefix)
-    spans, prices = np.zeros((len(values), TEXT_FIELDS, 2), np.int64), np.empty(len(values))
+    spans, prices = np.zeros((len(values), TEXT_FIELDS, 2), np.int32), np.empty(len(values))
     key_data, key_bounds = (
         np.empty(3 * len(data) + len(values), np.uint8),
         np.zeros(len(values) + 1, np.int64),
@@ -173,7 +182,7 @@ def _objects(items: list[bytes]) -> NDArray[np.object_]:
 
 @kernel
 def _read_all(
-    data: Bytes, facts: Any, spans: Integers, prices: NDArray[np.float64], keys: Bytes, key_bounds: Integers
+    data: Bytes, facts: Any, spans: Spans, prices: NDArray[np.float64], keys: Bytes, key_bounds: Integers
 ) -> None:
     for row in range(len(facts)):
         fact, at = facts[row], key_bounds[row]
@@ -185,14 +194,18 @@ def _read_all(
 
 
 @subroutine
-def _read_offer(data: Bytes, fact: Any, spans: Integers) -> float:
+def _read_offer(data: Bytes, fact: Any, spans: Spans) -> float:
     """Fill in the facts and spans, and return the price."""
-    end, price = fact.limit, np.nan
+    end, price, at = fact.limit, np.nan, fact.start
     fact.plain = True
-    spans[STORE, 0], spans[STORE, 1] = _read_field(data, fact.start, fact, 0, MAX_FIELD_CHARS)
-    spans[OFFER_ID, 0], spans[OFFER_ID, 1] = _read_field(data, spans[STORE, 1], fact, 1, MAX_FIELD_CHARS)
-    spans[TITLE, 0], spans[TITLE, 1] = _read_field(data, spans[OFFER_ID, 1], fact, 1, MAX_TITLE_CHARS)
-    priced, at = binary.read_flag(data, spans[TITLE, 1], end, PRESENT)
+    for field, letters, most in (
+        (STORE, 0, MAX_FIELD_CHARS),
+        (OFFER_ID, 1, MAX_FIELD_CHARS),
+        (TITLE, 1, MAX_TITLE_CHARS),
+    ):
+        spans[field, 0], at = _read_field(data, at, fact, letters, most)
+        spans[field, 1] = at
+    priced, at = binary.read_flag(data, at, end, PRESENT)
     if priced:
         price, at = binary.read_double(data, at, end)
         fact.plain &= np.isfinite(price)
@@ -215,7 +228,7 @@ def _read_field(data: Bytes, at: int, fact: Any, least_letters: int, most_bytes:
 
 
 @subroutine
-def _write_key(out: Bytes, at: int, data: Bytes, spans: Integers) -> int:
+def _write_key(out: Bytes, at: int, data: Bytes, spans: Spans) -> int:
     """The same bytes as `records.offer_key`."""
     for byte in data[spans[STORE, 0] : spans[STORE, 1]]:
         out[at] = byte
