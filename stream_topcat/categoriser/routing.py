@@ -54,7 +54,8 @@ class Routing(Stage):
         self._limits = _Limits(
             model.tree.lineages, bars, trust.store_bars, trust.bars.trusted.lowest, 1 - trust.allowed
         )
-        self._names.refresh(model.taxonomy, bars["labels"])
+        if model.trainer.formula.takes_hints:
+            self._names.refresh(model.taxonomy, bars["labels"])
 
     def answer(self, offers: OfferColumns, sheet: Sheet) -> None:
         if _route(self._limits, self._model.score(offers, sheet), sheet) and (names := self._names.index):

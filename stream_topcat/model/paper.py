@@ -77,7 +77,7 @@ class PaperFormula:
             lambda *given: _teach(used, *given[:-1]),
             partial(_score, used),
             plain_prices=True,
-            follows_moves=False,
+            takes_hints=False,
         )
 
 

@@ -114,7 +114,7 @@ class TopCat:
         trainer, ledger, lists = self.trainer, self.book.ledger, np.empty(len(requests), SHORTLIST)
         tables = trainer.counts, trainer.extractor, trainer.scratch, ledger.links, ledger.stores
         trainer.formula.score(*tables, offers, requests, lists, fully)
-        if len(self.moves) and trainer.formula.follows_moves:
+        if len(self.moves) and trainer.formula.takes_hints:
             apply_moves(self.moves, trainer.extractor, offers, requests, lists)
         if self.unannounced or len(self._nodes):
             self._follow_splits(offers, requests, lists)

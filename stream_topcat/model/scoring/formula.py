@@ -20,7 +20,8 @@ class Formula(NamedTuple):
     score: Callable[..., None]
     """Called as `shortlists.score` is."""
     plain_prices: bool = False
-    follows_moves: bool = True
+    takes_hints: bool = True
+    """Whether moved words and the names of categories change its answers."""
 
 
 COMBINER = Formula(every_table(), teaching.teach, shortlists.score)
