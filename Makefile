@@ -5,7 +5,7 @@
 VENV ?= .venv
 BIN = $(VENV)/bin
 ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
-KERNEL_TESTS = tests/replica/test_kernels.py $(addprefix tests/categoriser/test_,evidence.py laws.py rules.py)
+KERNEL_TESTS = tests/replica/test_kernels.py tests/replica/test_offer_cache.py $(addprefix tests/categoriser/test_,evidence.py laws.py rules.py)
 
 # uv installs no bytecode. Without it, every process would spend two seconds compiling Numba's source.
 unexport PYTHONDONTWRITEBYTECODE

@@ -120,8 +120,11 @@ class Line:
         self.wait(lambda: not self.metric("topcat_sweeping"), 0.5)
 
     def send(self, numbers):
+        self._produce(map(self.supply.record, numbers))
+
+    def _produce(self, records):
         topic = self.topic
-        for key, value in map(self.supply.record, numbers):
+        for key, value in records:
             while True:
                 try:
                     self.producer.produce(topic, value, key)
@@ -137,8 +140,9 @@ class Line:
 
     def cost(self, numbers):
         """From the first offer sent until the last one's offset is committed."""
+        records = list(map(self.supply.record, numbers))
         cpu, started = self._cpu_seconds(), time.monotonic()
-        self.send(numbers)
+        self._produce(records)
         self.producer.flush()
         for topic in dict.fromkeys([self.topic, self.settings.topics.offers]):
             self._await_commits(topic)

@@ -1,7 +1,8 @@
 """One partition's offers and their states, in RocksDB: a cache of that partition of the predictions topic.
 
 An offer's row is under its key, which is UTF-8. Everything else starts with a byte that UTF-8 never has:
-the bookmark, and one index entry for each live offer, made of its lane, its title's hash and its key.
+the bookmark, the states that were in memory when it was closed, and one index entry for each live offer, made
+of its lane, its title's hash and its key.
 """
 
 import functools
@@ -9,8 +10,9 @@ import json
 import random
 import shutil
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from itertools import compress
 from operator import add
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,8 +22,10 @@ import rocksdict
 import structlog
 
 from stream_topcat.errors import TopcatError
+from stream_topcat.model.arithmetic import Keys
 from stream_topcat.stream.replica.columnar.offers import Offers, parse
 from stream_topcat.stream.replica.decide import DELETED, OFFER_STATE, Mask, OfferStates, is_live, is_waiting
+from stream_topcat.stream.replica.held_states import HeldStates, hashed
 from stream_topcat.stream.replica.state_folder import make_private_folder
 
 log = structlog.get_logger()
@@ -29,7 +33,7 @@ log = structlog.get_logger()
 FORMAT = 3
 """Rises when rows, or the hashes in them, change their meaning. A cache of another format is rebuilt."""
 
-_BOOKMARK, _SETTLED, _WAITING = b"\xfc", b"\xfd", b"\xfe"
+_BOOKMARK, _HELD, _SETTLED, _WAITING = b"\xfc", b"\xfc\0", b"\xfd", b"\xfe"
 _ENTRY = np.dtype([("lane", "S1"), ("title", "<u8")])
 _NEVER_SEEN = bytes(OFFER_STATE.itemsize)
 _NO_TIME = b"\0"
@@ -72,7 +76,6 @@ class OfferCache:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.discard()
         try:
             self._open()
         except Exception as error:  # rocksdict has no exception types of its own
@@ -80,12 +83,12 @@ class OfferCache:
             self.wipe()
 
     def close(self) -> None:
-        with suppress(Exception):  # whatever it fails to flush is replayed from the topic
-            self._db.close()
+        with suppress(Exception), closing(self._db):  # what it fails to flush is replayed from the topics
+            self.discard()
+            self._db[_HELD] = self._held.dump()
 
     def wipe(self) -> None:
         self.close()
-        self.discard()
         shutil.rmtree(self._folder, ignore_errors=True)
         try:
             self._open()
@@ -93,14 +96,17 @@ class OfferCache:
             raise TopcatError(f"cannot create the offer cache {self._folder}: {error}") from None
 
     def states(self, keys: Sequence[bytes]) -> OfferStates:
-        heads = [row[: OFFER_STATE.itemsize] if row else _NEVER_SEEN for row in self._rows(keys)]
-        return np.frombuffer(bytearray().join(heads), OFFER_STATE)
+        states, held = self._held.get(hashed(keys))
+        if not held.all():
+            states[~held] = _heads(self._rows(list(compress(keys, (~held).tolist()))))
+        return states
 
     def load(self, keys: Sequence[bytes]) -> tuple[Offers, OfferStates]:
         """The stored offers among these keys, deleted ones included."""
         rows = [row for row in self._rows(keys) if row]
-        states = np.frombuffer(bytearray().join([row[: OFFER_STATE.itemsize] for row in rows]), OFFER_STATE)
         offers = parse(rows, skip=OFFER_STATE.itemsize)
+        states, held = self._held.get(hashed(offers.keys.tolist()))
+        states[~held] = _heads(compress(rows, (~held).tolist()))
         offers.facts["time"], offers.facts["deleted"] = states["time"], states["status"] == DELETED
         offers.clocks[:] = states["clocks"]
         return offers, states
@@ -113,6 +119,21 @@ class OfferCache:
         return [key[span.skip :] for key in found], left
 
     def stage(self, offers: Offers, before: OfferStates, after: OfferStates) -> None:
+        self._hold(offers.keys.tolist(), before, after)
+        self._write(offers, before, after)
+
+    def note_resent(self, offers: Offers, before: OfferStates, after: OfferStates) -> None:
+        """Stage newer clocks. If there is room, they stay in memory until the cache is closed."""
+        if (left := ~self._hold(offers.keys.tolist(), before, after)).any():
+            self._write(offers.take(left), before[left], after[left])
+
+    def _hold(self, keys: Sequence[bytes], before: OfferStates, after: OfferStates) -> Mask:
+        hashes = hashed(keys)
+        held = self._held.put(hashes, after)
+        self._undo.append((hashes, before))
+        return held
+
+    def _write(self, offers: Offers, before: OfferStates, after: OfferStates) -> None:
         keys = offers.keys.tolist()
         rows = [state + body + _NO_TIME for state, body in zip(_packed(after), offers.bodies, strict=True)]
         self._staged.update(zip(keys, rows, strict=True))
@@ -126,6 +147,7 @@ class OfferCache:
 
     def forget(self, keys: Sequence[bytes]) -> None:
         """Drop the rows of deleted offers."""
+        self._hold(keys, self.states(keys), np.zeros(len(keys), OFFER_STATE))
         for key in keys:
             self._staged[key] = None
             self._batch.delete(key)
@@ -135,13 +157,21 @@ class OfferCache:
         with self._guarded():
             self._db.write(self._batch)
         self.bookmark = bookmark
-        self.discard()
+        self._begin()
 
     def discard(self) -> None:
+        for hashes, before in reversed(self._undo):
+            self._held.put(hashes, before)
+        self._begin()
+
+    def _begin(self) -> None:
+        self._undo: list[tuple[Keys, OfferStates]] = []
         self._batch = rocksdict.WriteBatch(raw_mode=True)
         self._staged: dict[bytes, bytes | None] = {}
 
     def _open(self) -> None:
+        self._held = HeldStates()
+        self._begin()
         make_private_folder(self._folder)
         self._db = rocksdict.Rdict(str(self._folder), _options())
         # Partitions fill at one rate. With equal buffers they would all compact at once, and hold offers up.
@@ -151,6 +181,9 @@ class OfferCache:
         self._db.set_write_options(writing)
         saved = self._db.get(_BOOKMARK)
         self.bookmark = Bookmark(*json.loads(saved)) if saved else Bookmark()
+        if self.bookmark.format == FORMAT and (dumped := self._db.get(_HELD)):
+            self._held = HeldStates(dumped)
+            del self._db[_HELD]
 
     def _rows(self, keys: Sequence[bytes]) -> list[bytes | None]:
         with self._guarded():
@@ -179,6 +212,11 @@ def _keys_between(cursor: rocksdict.RdictIter, start: bytes, end: bytes, limit: 
     finally:
         del cursor  # a traceback would keep it, and with it the database, open
     return keys
+
+
+def _heads(rows: Iterable[bytes | None]) -> OfferStates:
+    heads = [row[: OFFER_STATE.itemsize] if row else _NEVER_SEEN for row in rows]
+    return np.frombuffer(b"".join(heads), OFFER_STATE)
 
 
 def _packed(records: np.ndarray) -> list[bytes]:

@@ -236,7 +236,7 @@ class Shard:
         if (resent := arrivals.unchanged & (offers.clocks != stored["clocks"])).any():
             after = stored[resent]
             after["time"], after["clocks"] = offers.facts["time"][resent], offers.clocks[resent]
-            self._cache.stage(offers.take(resent), stored[resent], after)
+            self._cache.note_resent(offers.take(resent), stored[resent], after)
         return offers, stored, arrivals, ordered.outdated
 
     def _usable(self, bookmark: Bookmark, start: int, end: int) -> bool:
