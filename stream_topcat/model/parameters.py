@@ -153,7 +153,9 @@ COMMON_WORD, MISSING_WORD = 0.25, 0.015
 # Meanings that move
 
 LEAST_CORRECTIONS, LATEST_CORRECTIONS = 5, 100
-"""A word has moved only if so many of the latest corrections from one category to another have it."""
+"""A word has moved only if so many of the latest corrections to a category have it."""
+LEAST_OVERTURNED, OTHER_CORRECTION = 3, 0.4
+"""So many must have overturned the old category. The others count for less: a hard word's errors scatter."""
 MOVE_CHANCE = 1e-4
 """How unlikely those corrections must be, if offers with the word were still filed as they used to be."""
 

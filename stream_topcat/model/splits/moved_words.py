@@ -16,7 +16,7 @@ import numpy as np
 from stream_topcat.columns import TITLE, OfferColumns
 from stream_topcat.jit import hot_kernel, subroutine
 from stream_topcat.model import parameters as p
-from stream_topcat.model.arithmetic import Record, Records, Rows, i64, mix
+from stream_topcat.model.arithmetic import Floats, Integers, Mask, Record, Records, Rows, i64, mix
 from stream_topcat.model.counts.trainer import Trainer
 from stream_topcat.model.features.characters import text_of
 from stream_topcat.model.features.extraction import Extractor
@@ -61,27 +61,27 @@ class MoveFinder:
         pairs = labels["overturned"][rows].astype(np.int64) << 32 | labels["column"][rows]
         distinct, sizes = np.unique(pairs, return_counts=True)
         found: list[tuple[float, ...]] = []
-        for pair in distinct[sizes >= p.LEAST_CORRECTIONS].tolist():
+        for pair in distinct[sizes >= p.LEAST_OVERTURNED].tolist():
             origin, target = divmod(pair, 1 << 32)
-            if origin not in divided and target not in divided:
-                latest = rows[pairs == pair][-p.LATEST_CORRECTIONS :]
-                if (labels["said"][latest] == origin).sum() >= 2:
-                    found += self._between(origin, target, latest.tobytes(), changes[origin], changes[target])
+            overturned = (labels["said"][rows[pairs == pair][-p.LATEST_CORRECTIONS :]] == origin).sum()
+            if overturned >= 2 and origin not in divided and target not in divided:
+                latest = rows[pairs & 0xFFFFFFFF == target][-p.LATEST_CORRECTIONS :]
+                found += self._between(origin, target, latest.tobytes(), changes[origin], changes[target])
         return np.array(found, MOVE)
 
     def _find(self, origin: int, target: int, packed: bytes, *_changes: int) -> list[Any]:
         corrections = np.frombuffer(packed, np.int64)
-        vocabulary, words, _ = words_of(self._trainer, corrections)
-        if np.bincount(words, minlength=1).max() < p.LEAST_CORRECTIONS:
+        against = self._book.labels["overturned"][corrections] == origin
+        _, words, owners = words_of(self._trainer, corrections)
+        if _support(words, against[owners], ~against[owners]).max(initial=0) < p.LEAST_CORRECTIONS:
             return []
         of_origin, of_target = (self._rows_in(column) for column in (origin, target))
         rows = np.concatenate([corrections, of_origin, of_target])
         parts = np.repeat([0, 1, 2], [len(corrections), len(of_origin), len(of_target)])
         vocabulary, words, owners = words_of(self._trainer, rows)
-        unexplained, found = parts == 0, []
-        while (
-            shared := np.bincount(words, unexplained[owners], len(vocabulary))
-        ).max() >= p.LEAST_CORRECTIONS:
+        against, found = np.pad(against, (0, len(rows) - len(against))), []
+        others = (parts == 0) & ~against
+        while (shared := _support(words, against[owners], others[owners])).max() >= p.LEAST_CORRECTIONS:
             best, verdicts = shared.max(), []
             for word in np.flatnonzero(shared >= max(p.LEAST_CORRECTIONS, 0.8 * best)).tolist():
                 having = owners[words == word]
@@ -93,8 +93,10 @@ class MoveFinder:
             )
             having = owners[words == word]
             if share:
-                found.append((vocabulary[word], origin, target, share, best, rows[having[0]]))
-            unexplained[having] = False
+                found.append(
+                    (vocabulary[word], origin, target, share, (parts[having] == 0).sum(), rows[having[0]])
+                )
+            against[having] = others[having] = False
         return found
 
     def _judge(self, corrections: Rows, of_origin: Rows, of_target: Rows) -> tuple[float, float]:
@@ -112,6 +114,12 @@ class MoveFinder:
 
     def _rows_in(self, column: int) -> Rows:
         return self._book.rows_of([column])[-_OLD_LABELS:]
+
+
+def _support(words: Integers, against: Mask, others: Mask) -> Floats:
+    """For each word, the corrections that have it. Those that overturned another category count for less."""
+    direct = np.bincount(words, against)
+    return (direct + p.OTHER_CORRECTION * np.bincount(words, others)) * (direct >= p.LEAST_OVERTURNED)
 
 
 @subroutine
