@@ -1,12 +1,17 @@
 """The `stream-topcat` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import importlib
+import os
 from typing import Any
 
 import click
 
 from stream_topcat.errors import TopcatError
 
+_OBJECTS_BEFORE_COLLECTING = 100_000
+"""More than a batch makes. Those are freed with it, so the collector need not walk them."""
 _MODULES = {
     "demo": "demo",
     "broker": "broker",
@@ -63,3 +68,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="stream-topcat")
 def main() -> None:
     """Categorise product offers on Kafka, and learn from editors' labels while running."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin, one on each core
+    gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
+    atexit.register(gc.freeze)  # or the last collection would walk every library's objects

@@ -1,6 +1,5 @@
 """The `export` and `restore` commands."""
 
-import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -86,7 +85,7 @@ def predictions(settings: Settings, file: Path, output_format: str | None, as_js
 
     JSON Lines and Parquet have every field, the alternatives too.
     """
-    from stream_topcat.feeds.output import format_for, write_table
+    from stream_topcat.feeds.output import encoded, format_for, write_parts
     from stream_topcat.stream.admin.predictions import live_columns
 
     if as_json and output_format not in (None, "jsonl"):
@@ -96,8 +95,8 @@ def predictions(settings: Settings, file: Path, output_format: str | None, as_js
     with progress_bar("Reading predictions") as advance:
         found = live_columns(settings, names, advance)
         batches = found if chosen == "parquet" else map(_as_text, found)  # Parquet has a type for times
-        rows = (zip(*columns.values(), strict=True) for columns in batches)
-        write_table(file, chosen, names, itertools.chain.from_iterable(rows))
+        parts = (encoded(chosen, names, list(columns.values())) for columns in batches)
+        write_parts(file, chosen, names, parts)
 
 
 @click.command()

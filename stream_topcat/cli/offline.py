@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _BATCH = 2_000
 _SPLITS_NAMED = 5
-_GC_OBJECTS = 100_000
 """More than a batch has, so that its records are freed before the collector would look at them."""
 _HEADER = (
     "id",
@@ -165,16 +164,11 @@ def _of_split(rows: Iterator[Row], feed: Feed, split: str | None) -> Iterator[Ro
 
 def _loaded(path: Path) -> Model:
     """For a process that only answers."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin, one on each core
-    gc.disable()
-    try:
-        from stream_topcat.categoriser import Model
+    from stream_topcat.categoriser import Model
 
-        return Model.load(path)
-    finally:
-        gc.freeze()  # or every full collection would walk the compiler's objects again
-        gc.set_threshold(_GC_OBJECTS)
-        gc.enable()
+    model = Model.load(path)
+    gc.freeze()  # or every full collection would walk the compiler's objects again
+    return model
 
 
 def _answered(model: Model, fields: Sequence[Sequence[Any]]) -> list[Sequence[Any]]:

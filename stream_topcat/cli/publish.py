@@ -47,7 +47,7 @@ def send(feed: Feed, settings: Settings, full: bool, allow_mass_delisting: bool,
         send_whole(feed, _fit_to_send(feed), settings, dry_run, allow_mass_delisting)
         return
     with Publisher(settings) as publisher, progress_bar("Sending offers") as advance:
-        sent = publisher.publish(counted(_fit_to_send(feed), advance)).count
+        sent = publisher.publish_offers(counted(_fit_to_send(feed), advance)).count
     click.echo(f"Sent {plural(sent, 'offer')} to {settings.topics.offers}.")
     if feed.tally.rejected and not sent:
         raise TopcatError("no offer could be sent")

@@ -1,10 +1,10 @@
 """Tables written as CSV that is safe to open in a spreadsheet, as JSON Lines or as Parquet."""
 
 import contextlib
-import csv
 import io
 import itertools
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,6 +16,8 @@ type Rows = Iterable[Sequence[Any]]
 type Columns = Sequence[Sequence[Any]]
 
 _FORMULA_STARTS = frozenset("=+-@\t\r\n＝＋－＠")
+_QUOTED = re.compile(r'[",\r\n]')
+_NOT_PLAIN = re.compile(f"{_QUOTED.pattern}|\0[{re.escape(''.join(sorted(_FORMULA_STARTS)))}]")
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 _NOT_WRITTEN = frozenset({".json", ".tsv", ".xls", ".xlsx", ".xml", ".avro", ".gz", ".zip"})
 """We read these, so a user may well expect us to write them."""
@@ -33,12 +35,6 @@ def format_for(file: Path, chosen: str | None) -> str:
     return chosen or _SUFFIXES.get(suffix, "csv")
 
 
-def write_table(file: Path, output_format: str, header: Sequence[str], rows: Rows) -> None:
-    """Writes as the rows come. A fault before the first of them writes nothing."""
-    batches = (list(zip(*batch, strict=True)) for batch in itertools.batched(rows, _PART_ROWS, strict=False))
-    write_parts(file, output_format, header, (encoded(output_format, header, batch) for batch in batches))
-
-
 def encoded(output_format: str, header: Sequence[str], columns: Columns) -> Any:
     """Some rows as a part for `write_parts`. This is most of the work, and any process may do it."""
     if output_format == "parquet":
@@ -50,8 +46,7 @@ def encoded(output_format: str, header: Sequence[str], columns: Columns) -> Any:
 
         record = msgspec.defstruct("Row", header, gc=False)
         return msgspec.json.Encoder().encode_lines(map(record, *columns, strict=True))
-    CsvWriter(text := io.StringIO(newline="")).write_columns(columns)
-    return text.getvalue().encode(errors="replace")
+    return _csv_lines(columns).encode(errors="replace")
 
 
 def write_parts(file: Path, output_format: str, header: Sequence[str], parts: Iterator[Any]) -> None:
@@ -70,21 +65,33 @@ class CsvWriter:
     """Text that a spreadsheet would run as a formula gets a leading `'`. None is an empty cell."""
 
     def __init__(self, stream: IO[str], header: Sequence[str] = ()) -> None:
-        self._writer = csv.writer(stream)
+        self._stream = stream
         self.write([header] if header else [])
 
     def write(self, rows: Rows) -> None:
         for batch in itertools.batched(rows, _PART_ROWS, strict=False):
-            self.write_columns(list(zip(*batch, strict=True)))
-
-    def write_columns(self, columns: Columns) -> None:
-        self._writer.writerows(zip(*map(_without_formulas, columns), strict=True))
+            self._stream.write(_csv_lines(list(zip(*batch, strict=True))))
 
 
-def _without_formulas(cells: Sequence[Any]) -> Sequence[Any]:
-    """Most columns repeat a few values, and few hold a formula."""
-    safe = {c: f"'{c}" for c in set(cells) if isinstance(c, str) and c[:1] in _FORMULA_STARTS}
-    return list(map(safe.get, cells, cells, strict=True)) if safe else cells
+def _csv_lines(columns: Columns) -> str:
+    """What `csv.writer` gives, in half the time: most columns need no quoting, or repeat a few values."""
+    lines = map(",".join, zip(*map(_csv_column, columns), strict=True))
+    return "\r\n".join([*lines, ""])
+
+
+def _csv_column(cells: Sequence[Any]) -> Iterable[str]:
+    with contextlib.suppress(TypeError):  # some are not text
+        if not _NOT_PLAIN.search("\0" + "\0".join(cells)):
+            return cells
+    return map({cell: _csv_cell(cell) for cell in set(cells)}.__getitem__, cells)
+
+
+def _csv_cell(cell: Any) -> str:
+    if not isinstance(cell, str):
+        return "" if cell is None else str(cell)
+    if cell[:1] in _FORMULA_STARTS:
+        cell = f"'{cell}"
+    return f'"{cell.replace('"', '""')}"' if _QUOTED.search(cell) else cell
 
 
 def unquoted(cell: str) -> str:

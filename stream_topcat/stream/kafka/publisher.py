@@ -1,8 +1,9 @@
 """Writes that count only once Kafka has acknowledged them."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain, islice, repeat
 from typing import Any, NamedTuple, Self
 
 from confluent_kafka import KafkaError, KafkaException, Message
@@ -14,11 +15,13 @@ from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.topics import MAX_EVENT_BYTES, batch_limit
 from stream_topcat.stream.outputs import ReviewTask
+from stream_topcat.stream.wire.bulk import offer_bodies
 from stream_topcat.stream.wire.codec import Codec
 from stream_topcat.stream.wire.entries import format_of
 from stream_topcat.stream.wire.envelope import FORMAT_HEADER
+from stream_topcat.stream.wire.schemas import RecordType
 
-_POLL_EVERY = 1_000
+_POLL_EVERY, _ANY_PARTITION = 1_000, -1
 
 
 class Outgoing(NamedTuple):
@@ -74,6 +77,7 @@ class Publisher:
         }
         quick = Cluster(settings.model_copy(update={"timeout_seconds": min(timeout_seconds, 1)}))
         self._producer = clients.producer(settings, batch_limit(settings, quick, settings.topics), defaults)
+        self._produce_one: Any = self._producer.produce  # keywords would double its cost
         with suppress(KafkaException):  # connected first, the client gets its producer id 0.5 s sooner
             self._producer.list_topics(settings.topics.offers, timeout=0.5)
 
@@ -91,6 +95,10 @@ class Publisher:
     def publish(self, records: Iterable[Offer | Event | ReviewTask]) -> Receipt:
         """Write each record to its topic, as `write` does."""
         return self.write(map(self._outgoing, records))
+
+    def publish_offers(self, offers: Iterable[Offer]) -> Receipt:
+        """The same for many offers that are known to be good, which it encodes a column at a time."""
+        return self.write(chain.from_iterable(map(self._outgoing_offers, _batches(offers))))
 
     def write(self, records: Iterable[Outgoing]) -> Receipt:
         """Returns once all are acknowledged. After a `TopcatError`, any of them may have been written."""
@@ -119,14 +127,17 @@ class Publisher:
             return Outgoing(self._topics.review, offer_key(record.offer.store, record.offer.offer_id), value)
         return event_record(self._topics.labels, value, format_of(record))
 
+    def _outgoing_offers(self, offers: list[Offer]) -> Iterable[Any]:
+        values = offer_bodies(self.codec.prefix(RecordType.OFFER), list(zip(*offers, strict=True)))
+        keys = [offer_key(offer.store, offer.offer_id) for offer in offers]
+        return zip(repeat(self._topics.offers), keys, values, repeat(()), repeat(0))
+
     def _produce(self, record: Outgoing, deliveries: _Deliveries) -> None:
         topic, key, value, headers, time = record
         listed: Any = list(headers) if headers else None
         while True:
             try:
-                return self._producer.produce(
-                    topic, value, key, on_delivery=deliveries, timestamp=time, headers=listed
-                )
+                return self._produce_one(topic, value, key, _ANY_PARTITION, deliveries, None, time, listed)
             except BufferError:
                 self._producer.poll(0.05)
             except KafkaException as error:
@@ -136,3 +147,18 @@ class Publisher:
         while deliveries.reported < count and not deliveries.failure:
             with explained("write to Kafka"):
                 self._producer.flush(0.05)
+
+
+def _batches[Item](items: Iterable[Item]) -> Iterator[list[Item]]:
+    """If `items` fails, those before come first."""
+    left = iter(items)
+    while True:
+        batch: list[Item] = []
+        try:
+            batch.extend(islice(left, _POLL_EVERY))
+        except Exception:
+            yield from filter(None, [batch])
+            raise
+        if not batch:
+            return
+        yield batch

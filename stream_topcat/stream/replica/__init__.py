@@ -29,9 +29,6 @@ from stream_topcat.stream.wire.schemas import RecordType
 
 log = structlog.get_logger()
 
-_OBJECTS_BEFORE_COLLECTING = 100_000
-"""More than a batch makes. Those are freed with it, so the collector need not walk them."""
-
 
 def run(settings: Settings, outbox: Callable[[Settings, str], Outbox] = Outbox) -> None:
     """Serve until SIGTERM or Ctrl-C. It takes over the process's signals, so call it in the main thread."""
@@ -49,7 +46,6 @@ def run(settings: Settings, outbox: Callable[[Settings, str], Outbox] = Outbox) 
             if settings.sources:
                 sources.warm_up()
             gc.freeze()  # or every full collection would walk the compiler's objects again
-            gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
             stop.grace_seconds = settings.stop_grace_seconds
             while not stop.requested:
                 replica.turn()
