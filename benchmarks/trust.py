@@ -66,6 +66,12 @@ def summary(right, auto):
     }
 
 
+def mean_of(figures):
+    """A draw with no `auto` answer has no precision, and is left out of that mean."""
+    known = [figure for figure in figures if not np.isnan(figure)]
+    return np.mean(known) if known else np.nan
+
+
 def where(labelled, keep):
     return labelled.take(
         i for i, row in enumerate(zip(labelled.offers, labelled.categories, strict=True)) if keep(*row)
@@ -260,7 +266,7 @@ def main(data, names, chosen, draws, validation, audit_share):
         print(f"{key}: {' '.join(measure.__doc__.split())}")
         for name in filter(suited.__contains__, names):
             drawn = [measure(sets(name), draw) for draw in range(draws if name in SMALL else 1)]
-            figures = {figure: np.mean([one[figure] for one in drawn]) for figure in drawn[0]}
+            figures = {figure: mean_of([one[figure] for one in drawn]) for figure in drawn[0]}
             print(
                 f"  {name:15}",
                 *(f"{figure} {mean:.4g}" for figure, mean in figures.items()),

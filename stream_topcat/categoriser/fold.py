@@ -10,7 +10,7 @@ from stream_topcat.categoriser.answers import answers
 from stream_topcat.categoriser.decisions import Decisions
 from stream_topcat.categoriser.routing import Routing
 from stream_topcat.categoriser.rules.book import Rules, RuleVetoes
-from stream_topcat.categoriser.sheet import AUTO, EDITOR, OPEN, SHEET, Sheet
+from stream_topcat.categoriser.sheet import AUTO, EDITOR, OPEN, Sheet, blank_sheet
 from stream_topcat.categoriser.stage import APPLIED, REPEAT, Applied, Reach, Stage
 from stream_topcat.categoriser.trust.stage import Trust
 from stream_topcat.categoriser.vetoes import GivenVeto, RuledOut, Switches
@@ -201,7 +201,7 @@ class Categoriser:
 
     def _through(self, stages: Iterable[Stage], offers: OfferColumns, sheet: Sheet | None = None) -> Sheet:
         self.refresh()
-        sheet = np.zeros(len(offers.prices), SHEET) if sheet is None else sheet
+        sheet = blank_sheet(len(offers.prices)) if sheet is None else sheet
         for stage in stages:
             stage.answer(offers, sheet)
         return sheet

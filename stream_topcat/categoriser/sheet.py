@@ -34,6 +34,11 @@ SHEET = np.dtype(
 type Sheet = Records
 
 
+def blank_sheet(offers: int) -> Sheet:
+    """For one offer, `np.zeros` takes three times as long."""
+    return np.ndarray(offers, SHEET, bytearray(offers * SHEET.itemsize))
+
+
 @subroutine
 def settle(row: Record, category: int, verdict: int, label: int, rule: int) -> None:
     """Give a row the answer of a label or a rule."""

@@ -1,6 +1,5 @@
 """Whatever a caller gives as offers and categories, in the forms that the categoriser reads."""
 
-import contextlib
 import itertools
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
@@ -105,8 +104,10 @@ def _batches(items: Iterable[Any], size: int) -> Iterator[OfferColumns]:
 def _packed(items: Sequence[Any], start: int) -> OfferColumns:
     """`Offer`s are looked into only if they will not pack, as one made from a frame's NaN will not."""
     if set(map(type, items)) == {Offer}:
-        with contextlib.suppress(TypeError, ValueError, AttributeError):
+        try:
             return OfferColumns.of(items)
+        except TypeError, ValueError, AttributeError:
+            pass
     return OfferColumns.of(_converted(items, start))
 
 

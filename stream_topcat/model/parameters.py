@@ -214,10 +214,10 @@ FLOOR_DOUBT, PROBATION_DOUBT = 6.0, 4.0
 one on probation. Else easy offers would pay for coin flips."""
 LEAST_BAR = 0.5
 """Whatever the target, `auto` is likelier right than wrong."""
-HELD_SHARE, LEAST_STRANGE_SHARE, MOST_STRANGE_SHARE = 0.048, 0.01, 0.1
+HELD_SHARE, LEAST_STRANGE_SHARE, MOST_STRANGE_SHARE = 0.044, 0.01, 0.1
 """The floor and strangeness together hold back the first share of ordinary traffic. Strangeness takes between
 the other two shares of what would be `auto`."""
-EASY_HELD_SHARE = 0.012
+EASY_HELD_SHARE = 0.016
 """So much more is held where the target needs no bar. There the noise of a bar takes no share of its own."""
 LEAST_STRANGENESS, MOST_STRANGENESS = -3.5, 1.5
 """An offer below the first is ordinary however easy the others are, and one above the second never is."""
