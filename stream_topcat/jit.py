@@ -26,6 +26,7 @@ from numba.extending import intrinsic
 _compiler: Any = functools.partial(
     numba.njit, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"}
 )
+_config: Any = numba.config
 _IMPORT = re.compile(r"^(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
 _unwritable: list[Path] = []
 
@@ -45,7 +46,6 @@ def hot_kernel[F: Callable[..., Any]](function: F) -> F:
     Every call must have the types of the first. With bounds checks on, as in CI, that is checked too.
     """
     compiled: Any = kernel(function)
-    config: Any = numba.config
     entry = None
 
     @functools.wraps(function)
@@ -54,15 +54,19 @@ def hot_kernel[F: Callable[..., Any]](function: F) -> F:
         if entry is None:
             found = compiled.compile(tuple(map(numba.typeof, arguments)))
             compiled.disable_compile()
-            entry = compiled if config.BOUNDSCHECK else found
+            entry = compiled if _config.BOUNDSCHECK else found
         return entry(*arguments)
 
     return cast(F, call)
 
 
 def subroutine[F: Callable[..., Any]](function: F) -> F:
-    """Compile a function that only kernels call."""
-    return cast(F, _compiler(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
+    """Compile a function that only kernels call.
+
+    It is copied into its callers, as a call would pass each array of a tuple as seven or more words.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": not _config.BOUNDSCHECK}
+    return cast(F, _compiler(_nrt=False, **options)(function))
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
@@ -153,8 +157,7 @@ def _cache_folder(module: str) -> Path | None:
         if (file := unread.pop()) not in files:
             files.add(file)
             unread += _read(file, root, package)[1]
-    config: Any = numba.config
-    digest = hashlib.sha256(f"{np.__version__} {config.BOUNDSCHECK}".encode())
+    digest = hashlib.sha256(f"{np.__version__} {_config.BOUNDSCHECK}".encode())
     digest.update(b"".join(sorted(_read(file, root, package)[0] for file in files)))
     cache = Path(
         os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("stream-topcat") / "kernels"

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import random
 import re
 import time
 
@@ -25,7 +26,7 @@ def train(labelled, cache, epochs=1, **options):
     """
     text = "".join(
         f"{LABEL}{category.replace(' ', '_')} {line(offer.title, offer.store, offer.price)}\n"
-        for offer, category in labelled
+        for offer, category in random.Random(0).sample(labelled, len(labelled))
     )
     options = {"loss": "softmax", "dim": 64, "wordNgrams": 2, "lr": 1.0, "epoch": epochs} | options
     name = hashlib.sha256(f"{sorted(options.items())}{text}".encode()).hexdigest()[:16]

@@ -53,11 +53,14 @@ def _records(
         sheet.tobytes()
     ):
         others: tuple[Alternative, ...] = ()
-        for number, chance in ((b, pb), (c, pc), (d, pd), (e, pe)):
-            if number < 0:
-                break
-            other = categories[number]
-            others += (new(Alternative, (other[0], other[1], chance)),)
+        if b >= 0:
+            others = (new(Alternative, ((it := categories[b])[0], it[1], pb)),)
+        if c >= 0:
+            others += (new(Alternative, ((it := categories[c])[0], it[1], pc)),)
+        if d >= 0:
+            others += (new(Alternative, ((it := categories[d])[0], it[1], pd)),)
+        if e >= 0:
+            others += (new(Alternative, ((it := categories[e])[0], it[1], pe)),)
         id_, path, _, _, _ = categories[a] if a >= 0 else _NO_CATEGORY
         ancestor = SEPARATOR.join(path.split(SEPARATOR)[:depth]) if depth and path else None
         by = decider(label, rule) if status == EDITOR else ""
