@@ -119,10 +119,7 @@ class Line:
         self.wait(lambda: self.metric("topcat_model_version") >= version, 0.5)
         self.wait(lambda: not self.metric("topcat_sweeping"), 0.5)
 
-    def send(self, numbers):
-        self._produce(map(self.supply.record, numbers))
-
-    def _produce(self, records):
+    def send(self, records):
         topic = self.topic
         for key, value in records:
             while True:
@@ -142,7 +139,7 @@ class Line:
         """From the first offer sent until the last one's offset is committed."""
         records = list(map(self.supply.record, numbers))
         cpu, started = self._cpu_seconds(), time.monotonic()
-        self._produce(records)
+        self.send(records)
         self.producer.flush()
         for topic in dict.fromkeys([self.topic, self.settings.topics.offers]):
             self._await_commits(topic)

@@ -100,18 +100,24 @@ def throughput(ours, peers, offers, rounds):
 
 
 def latency(line, rate, seconds, categories=()):
-    """Seconds until a committed reader sees each offer's prediction or, given categories, each label's."""
+    """Seconds until a committed reader sees each offer's prediction or, given categories, each label's.
+
+    For offers it reads one partition, as it shares a core with the sender and the broker.
+    """
     settings, codec = line.settings, Codec(line.settings)
     consumer = clients.consumer(settings, {"group.id": f"{settings.group}-observer"})
-    ends = Cluster(settings).end_offsets(settings.topics.predictions)
-    consumer.assign([TopicPartition(settings.topics.predictions, *end) for end in ends.items()])
+    ends = list(Cluster(settings).end_offsets(settings.topics.predictions).items())
+    watched = ends if categories else ends[:1]
+    consumer.assign([TopicPartition(settings.topics.predictions, *end) for end in watched])
     consumer.poll(1)
-    sent_at, waits, first, started = {}, [], line.sent, time.monotonic()
+    records = list(map(line.supply.record, line.fresh(int(rate * seconds))))
     to_label = deque(range(int(LABELS_A_SECOND * seconds)) if categories else ())
-    while (elapsed := time.monotonic() - started) < seconds or sent_at:
-        numbers = line.fresh(int(min(elapsed, seconds) * rate) - (line.sent - first))
+    sent_at, waits, sent = {}, [], 0
+    started = heard = time.monotonic()
+    while (elapsed := time.monotonic() - started) < seconds or time.monotonic() - heard < 2:
+        due = records[sent : int(elapsed * rate)]
         if not categories:
-            sent_at.update(dict.fromkeys((line.supply.record(n)[0] for n in numbers), time.monotonic()))
+            sent_at.update(dict.fromkeys((key for key, _ in due), time.monotonic()))
         elif to_label and to_label[0] <= elapsed * LABELS_A_SECOND:
             number = to_label.popleft()
             key = line.supply.record(number)[0]
@@ -119,12 +125,14 @@ def latency(line, rate, seconds, categories=()):
             sent_at[key] = time.monotonic()
             label = Label(offer, categories[number % len(categories)], "editor-1")
             line.producer.produce(settings.topics.labels, codec.encode(label))
-        line.send(numbers)
+        line.send(due)
+        sent += len(due)
         messages, now = consumer.consume(10_000, 0.005), time.monotonic()
         seen = [message for message in messages if message.key() in sent_at]
         if categories:
             seen = [message for message in seen if codec.prediction(message).label_id]
         waits += [now - sent_at.pop(key) for key in {message.key() for message in seen}]
+        heard = now if seen else heard
     consumer.close()
     median, worst = np.percentile(waits, [50, 99]) * 1000
     return f"{median:6.0f} ms median, {worst:.0f} ms at the 99th percentile of {len(waits):,}"

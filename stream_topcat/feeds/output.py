@@ -80,10 +80,11 @@ def _csv_lines(columns: Columns) -> str:
 
 
 def _csv_column(cells: Sequence[Any]) -> Iterable[str]:
+    distinct = set(cells)
     with contextlib.suppress(TypeError):  # some are not text
-        if not _NOT_PLAIN.search("\0" + "\0".join(cells)):
+        if not _NOT_PLAIN.search("\0".join(["", *distinct])):
             return cells
-    return map({cell: _csv_cell(cell) for cell in set(cells)}.__getitem__, cells)
+    return map({cell: _csv_cell(cell) for cell in distinct}.__getitem__, cells)
 
 
 def _csv_cell(cell: Any) -> str:

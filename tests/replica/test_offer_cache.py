@@ -28,12 +28,12 @@ def test_it_holds_what_was_committed_through_aborts_and_restarts(tmp_path, monke
         ]:
             case "stage" | "resend" as step:
                 some = some.take(np.array([step == "stage" or key in staged for key in some.keys]))
-                after = (before := cache.states(some.keys.tolist())).copy()
+                after = (before := cache.states(some)).copy()
                 after["status"], after["time"] = AUTO, time
                 (cache.stage if step == "stage" else cache.note_resent)(some, before, after)
                 staged |= dict.fromkeys(some.keys, time)
             case "forget":
-                cache.forget(some.keys.tolist())
+                cache.forget(some, cache.states(some))
                 staged = {key: at for key, at in staged.items() if key not in some.keys.tolist()}
             case "commit":
                 cache.commit(Bookmark())
@@ -44,7 +44,7 @@ def test_it_holds_what_was_committed_through_aborts_and_restarts(tmp_path, monke
             case "restart":
                 cache.close()
                 cache, staged = OfferCache(tmp_path), dict(committed)
-        assert cache.states(keys)["time"].tolist() == [staged.get(key, 0) for key in keys]
+        assert cache.states(OFFERS)["time"].tolist() == [staged.get(key, 0) for key in keys]
         offers, states = cache.load(keys)
         assert dict(zip(offers.keys, states["time"].tolist(), strict=True)) == staged
     cache.close()

@@ -88,14 +88,12 @@ class AuditDraw:
     def _sort(self) -> tuple[NDArray[Any], Records]:
         """Keep the latest sight of the lowest lots: of all, of each store and of each category."""
         keys, candidates = (np.concatenate(parts)[::-1] for parts in zip(*self._seen, strict=True))
-        order = np.argsort(candidates["lot"], kind="stable")
+        order = _order(candidates["lot"].view(np.uint32))
         own = candidates["own_key"][order]
         order = order[np.append(True, own[1:] != own[:-1])[: len(order)]]
         ranks = np.minimum(_ranks(candidates["store_key"][order]), _ranks(candidates["category"][order]))
         ranks[: self._own(p.MOST_OPEN_AUDITS)] = 0
-        kept = np.argsort(ranks, kind="stable")[
-            : min((ranks < self._own(2 * p.TRUSTED_AUDITS)).sum(), _MOST_CANDIDATES)
-        ]
+        kept = _order(ranks)[: min((ranks < self._own(2 * p.TRUSTED_AUDITS)).sum(), _MOST_CANDIDATES)]
         order = order[np.sort(kept)]
         self._seen, self._unsorted = [(keys[order], candidates[order])], 0
         return self._seen[0]
@@ -103,6 +101,13 @@ class AuditDraw:
 
 def _ranks(groups: Integers) -> Integers:
     """How many of its own group come before each."""
-    order, ranks = np.argsort(groups, kind="stable"), np.empty(len(groups), np.int64)
-    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    order, ranks, places = _order(groups), np.empty(len(groups), np.int64), np.arange(len(groups))
+    starts = groups[order] != np.roll(groups[order], 1)
+    ranks[order] = places - np.maximum.accumulate(places * starts)
     return ranks
+
+
+def _order(values: Integers) -> Integers:
+    """A stable order by their low 40 bits. Sorting them with their places is far quicker than `argsort`."""
+    packed = values.astype(np.uint64) << np.uint64(24) | np.arange(len(values), dtype=np.uint64)
+    return (np.sort(packed) & np.uint64(2**24 - 1)).astype(np.int64)

@@ -105,7 +105,7 @@ def _sum_statistics(counts: Counts, scratch: Scratch, features: Features, n: int
     for place in range(n):
         scratch.merits[place] = (totals.mass + unit) / (counts.columns[scratch.candidates[place]].mass + unit)
     candidates, rarity = load(scratch.candidates, _LANES), load(scratch.merits, _LANES)
-    nothing = load(scratch.statistics[0, 0], _LANES)
+    nothing = load(scratch.statistics[0, 0], _LANES)  # they start blank
     for feature in features:
         if feature.table >= PRIOR:
             break

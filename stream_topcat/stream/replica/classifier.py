@@ -80,7 +80,7 @@ class Classifier:
         sheet = self._categoriser.answer(offers.columns, skipped=deleted)
         states = np.zeros(offers.size, OFFER_STATE)
         states["time"], states["since"] = offers.facts["time"], now
-        states["content"], states["title"] = digests(offers.bodies), sheet["title_key"]
+        states["content"], states["title"] = offers.facts["content"], sheet["title_key"]
         states["status"] = np.where(deleted, DELETED, _STATUS_CODES[sheet["status"]])
         states["reason"] = _REASON_CODES[sheet["hold"]] * ~deleted
         states["audit"] = (sheet["lot"] < self._audit_rate) & (sheet["label"] < 0) & ~deleted

@@ -1,14 +1,13 @@
 """Offers' states in memory, in front of the offer cache's database. Most re-sends get no further."""
 
 import weakref
-from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
 
 from stream_topcat.jit import kernel, prefetch
 from stream_topcat.model.arithmetic import MAX_LOAD, Keys, Mask, Records, find, hash_table, home
-from stream_topcat.stream.replica.columnar.offers import digests
+from stream_topcat.stream.replica.columnar.offers import Offers
 from stream_topcat.stream.replica.decide import ABSENT, OFFER_STATE, OfferStates
 
 MOST_OFFERS = 1_500_000
@@ -20,7 +19,7 @@ _AHEAD, _GROWTH = 8, 1.4
 
 
 class HeldStates:
-    """A hash table that only grows, as a state here may be newer than the database's. Keys are `hashed`."""
+    """A hash table that only grows, as a state here may be newer than the database's."""
 
     _all: ClassVar[weakref.WeakSet[HeldStates]] = weakref.WeakSet()
 
@@ -33,16 +32,17 @@ class HeldStates:
     def dump(self) -> bytes:
         return self._table[self._known()].tobytes()
 
-    def get(self, keys: Keys) -> tuple[OfferStates, Mask]:
+    def get(self, offers: Offers) -> tuple[OfferStates, Mask]:
         """Their states, and which of them are held."""
-        states, held = np.zeros(len(keys), OFFER_STATE), np.zeros(len(keys), np.bool_)
-        _get(self._table, keys, states.view(_PACKED), held)
+        states, held = np.zeros(offers.size, OFFER_STATE), np.zeros(offers.size, np.bool_)
+        _get(self._table, offers.facts["identity"].copy(), states.view(_PACKED), held)
         return states, held
 
-    def put(self, keys: Keys, states: OfferStates) -> Mask:
+    def put(self, offers: Offers, states: OfferStates) -> Mask:
         """Returns which are held. New ones are taken only while there is room."""
-        held, welcome = np.zeros(len(keys), np.bool_), self._make_room(len(keys))
-        self._used += _put(self._table, keys, np.ascontiguousarray(states).view(_PACKED), welcome, held)
+        held, welcome = np.zeros(offers.size, np.bool_), self._make_room(offers.size)
+        packed = np.ascontiguousarray(states).view(_PACKED)
+        self._used += _put(self._table, offers.facts["identity"].copy(), packed, welcome, held)
         self._forgotten += int((held & (states["status"] == ABSENT)).sum())
         return held
 
@@ -59,10 +59,6 @@ class HeldStates:
             return False
         self._table = hash_table(self._table, int(_GROWTH * (self._used + more)))
         return True
-
-
-def hashed(keys: Sequence[bytes]) -> Keys:
-    return digests(keys) | np.uint64(1)
 
 
 @kernel

@@ -22,15 +22,14 @@ import rocksdict
 import structlog
 
 from stream_topcat.errors import TopcatError
-from stream_topcat.model.arithmetic import Keys
 from stream_topcat.stream.replica.columnar.offers import Offers, parse
 from stream_topcat.stream.replica.decide import DELETED, OFFER_STATE, Mask, OfferStates, is_live, is_waiting
-from stream_topcat.stream.replica.held_states import HeldStates, hashed
+from stream_topcat.stream.replica.held_states import HeldStates
 from stream_topcat.stream.replica.state_folder import make_private_folder
 
 log = structlog.get_logger()
 
-FORMAT = 3
+FORMAT = 4
 """Rises when rows, or the hashes in them, change their meaning. A cache of another format is rebuilt."""
 
 _BOOKMARK, _HELD, _SETTLED, _WAITING = b"\xfc", b"\xfc\0", b"\xfd", b"\xfe"
@@ -95,17 +94,17 @@ class OfferCache:
         except Exception as error:
             raise TopcatError(f"cannot create the offer cache {self._folder}: {error}") from None
 
-    def states(self, keys: Sequence[bytes]) -> OfferStates:
-        states, held = self._held.get(hashed(keys))
+    def states(self, offers: Offers) -> OfferStates:
+        states, held = self._held.get(offers)
         if not held.all():
-            states[~held] = _heads(self._rows(list(compress(keys, (~held).tolist()))))
+            states[~held] = _heads(self._rows(offers.take(~held).keys.tolist()))
         return states
 
     def load(self, keys: Sequence[bytes]) -> tuple[Offers, OfferStates]:
         """The stored offers among these keys, deleted ones included."""
         rows = [row for row in self._rows(keys) if row]
         offers = parse(rows, skip=OFFER_STATE.itemsize)
-        states, held = self._held.get(hashed(offers.keys.tolist()))
+        states, held = self._held.get(offers)
         states[~held] = _heads(compress(rows, (~held).tolist()))
         offers.facts["time"], offers.facts["deleted"] = states["time"], states["status"] == DELETED
         offers.clocks[:] = states["clocks"]
@@ -119,19 +118,17 @@ class OfferCache:
         return [key[span.skip :] for key in found], left
 
     def stage(self, offers: Offers, before: OfferStates, after: OfferStates) -> None:
-        self._hold(offers.keys.tolist(), before, after)
+        self._hold(offers, before, after)
         self._write(offers, before, after)
 
     def note_resent(self, offers: Offers, before: OfferStates, after: OfferStates) -> None:
         """Stage newer clocks. If there is room, they stay in memory until the cache is closed."""
-        if (left := ~self._hold(offers.keys.tolist(), before, after)).any():
+        if (left := ~self._hold(offers, before, after)).any():
             self._write(offers.take(left), before[left], after[left])
 
-    def _hold(self, keys: Sequence[bytes], before: OfferStates, after: OfferStates) -> Mask:
-        hashes = hashed(keys)
-        held = self._held.put(hashes, after)
-        self._undo.append((hashes, before))
-        return held
+    def _hold(self, offers: Offers, before: OfferStates, after: OfferStates) -> Mask:
+        self._undo.append((offers, before))
+        return self._held.put(offers, after)
 
     def _write(self, offers: Offers, before: OfferStates, after: OfferStates) -> None:
         keys = offers.keys.tolist()
@@ -145,10 +142,10 @@ class OfferCache:
         for entry in _entries(offers, after, moved):
             self._batch.put(entry, b"")
 
-    def forget(self, keys: Sequence[bytes]) -> None:
+    def forget(self, offers: Offers, before: OfferStates) -> None:
         """Drop the rows of deleted offers."""
-        self._hold(keys, self.states(keys), np.zeros(len(keys), OFFER_STATE))
-        for key in keys:
+        self._hold(offers, before, np.zeros_like(before))
+        for key in offers.keys:
             self._staged[key] = None
             self._batch.delete(key)
 
@@ -160,12 +157,12 @@ class OfferCache:
         self._begin()
 
     def discard(self) -> None:
-        for hashes, before in reversed(self._undo):
-            self._held.put(hashes, before)
+        for offers, before in reversed(self._undo):
+            self._held.put(offers, before)
         self._begin()
 
     def _begin(self) -> None:
-        self._undo: list[tuple[Keys, OfferStates]] = []
+        self._undo: list[tuple[Offers, OfferStates]] = []
         self._batch = rocksdict.WriteBatch(raw_mode=True)
         self._staged: dict[bytes, bytes | None] = {}
 

@@ -19,7 +19,7 @@ from stream_topcat.stream.learner import Learner
 from stream_topcat.stream.replica.classifier import Classifier
 from stream_topcat.stream.replica.clocks import clock_headers, in_order
 from stream_topcat.stream.replica.columnar.encoding import Answers, encode
-from stream_topcat.stream.replica.columnar.offers import Offers, digests, pieces
+from stream_topcat.stream.replica.columnar.offers import Offers, pieces
 from stream_topcat.stream.replica.columnar.published import read_published
 from stream_topcat.stream.replica.decide import (
     STATUSES,
@@ -128,7 +128,7 @@ class Shard:
                 self._reader = Reader(self._context.settings, self._topics.predictions, offsets)
             if messages := self._reader.poll(_REPLAY_RECORDS, 0.02):
                 for offers, states in read_published(messages, self._context.codec):
-                    self._cache.stage(offers, self._cache.states(offers.keys.tolist()), states)
+                    self._cache.stage(offers, self._cache.states(offers), states)
             offset = self._reader.offsets[self._partition]
             as_of = self._started_at if offset >= self._end else bookmark.time
             self._cache.commit(bookmark._replace(offset=offset, time=as_of))
@@ -155,7 +155,7 @@ class Shard:
             offers, stored = self._cache.load(batch.swept)
             live = is_live(stored)
             expired = ~live & (stored["since"] < batch.now - self._context.tombstone_ms)
-            self._cache.forget(offers.keys[expired].tolist())
+            self._cache.forget(offers.take(expired), stored[expired])
             self._settle(offers.take(live), stored[live], batch)
 
     def receive(self, arrived: Offers, batch: Batch) -> None:
@@ -226,13 +226,13 @@ class Shard:
 
         It also notes the newer clocks of a re-send, so that a delayed update from before it is ignored.
         """
-        keys, offer_of = _distinct(arrived.keys.tolist())
-        stored = self._cache.states(keys)
+        distinct, offer_of = _distinct(arrived)
+        stored = self._cache.states(distinct)
         ordered = in_order(stored["clocks"], offer_of, arrived.clocks, arrived.facts["deleted"])
         updated = ordered.latest >= 0
-        offers = arrived.take(ordered.latest[updated])._replace(clocks=ordered.clocks[updated])
-        stored = stored[updated]
-        arrivals = screen(stored, digests(offers.bodies), offers.facts["deleted"])
+        offers, stored = arrived.take(ordered.latest[updated]), stored[updated]
+        offers.clocks[:] = ordered.clocks[updated]
+        arrivals = screen(stored, offers.facts["content"], offers.facts["deleted"])
         if (resent := arrivals.unchanged & (offers.clocks != stored["clocks"])).any():
             after = stored[resent]
             after["time"], after["clocks"] = offers.facts["time"][resent], offers.clocks[resent]
@@ -252,10 +252,10 @@ class Shard:
             self._reader = None
 
 
-def _distinct(keys: list[bytes]) -> tuple[list[bytes], NDArray[np.int64]]:
-    """Each key once, and for each of those given its place among them."""
-    if len(set(keys)) == len(keys):
-        return keys, np.arange(len(keys))
-    places: dict[bytes, int] = {}
-    found = np.array([places.setdefault(key, len(places)) for key in keys])
-    return list(places), found
+def _distinct(offers: Offers) -> tuple[Offers, NDArray[np.int64]]:
+    """Each offer once, and for each of those given its place among them."""
+    if np.diff(np.sort(offers.facts["identity"])).all():
+        return offers, np.arange(offers.size)
+    _, firsts, places = np.unique(offers.facts["identity"], return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    return offers.take(firsts[order]), np.argsort(order)[places]

@@ -54,13 +54,19 @@ def read_optional_text(data: Bytes, at: int, end: int) -> tuple[int, int]:
 
 
 @subroutine
+def read_word(data: Bytes, at: int) -> int:
+    """Eight bytes, which must be there, lowest first."""
+    bits = 0
+    for place in range(8):
+        bits |= _widen(data[np.uint64(at + place)]) << (8 * place)
+    return bits
+
+
+@subroutine
 def read_double(data: Bytes, at: int, end: int) -> tuple[float, int]:
     if at + 8 > end:
         return np.nan, end + 1
-    bits = 0
-    for place in range(8):
-        bits |= _widen(data[at + place]) << (8 * place)
-    return np.int64(bits).view(np.float64), at + 8
+    return np.int64(read_word(data, at)).view(np.float64), at + 8
 
 
 @subroutine

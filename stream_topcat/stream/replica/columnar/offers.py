@@ -3,9 +3,11 @@
 Offers, predictions and review tasks all start with the same fields: the offer's body, then its source time.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from confluent_kafka import Message
@@ -24,6 +26,7 @@ from stream_topcat.columns import (
 )
 from stream_topcat.errors import Refused
 from stream_topcat.jit import kernel, subroutine
+from stream_topcat.model.arithmetic import Key, i64, mix, roll, u64
 from stream_topcat.records import MAX_FIELD_CHARS, MAX_TITLE_CHARS
 from stream_topcat.stream.replica.clocks import CLOCKS, Clocks, believed, source_times
 from stream_topcat.stream.replica.columnar import binary
@@ -43,7 +46,11 @@ FACTS = np.dtype(
         ("rest", "i8"),  # where the fields after the source time start; past `limit` if the record is bad
         ("limit", "i8"),  # the end of the record
         ("time", "i8"),  # 0 if there is none
+        ("key_start", "i8"),  # in the keys' text
+        ("key_end", "i8"),
         ("key_hash", "i8"),  # as Kafka's partitioner has it
+        ("identity", "u8"),  # a hash of the key that is long enough to stand for it
+        ("content", "u8"),  # a hash of the body
         ("plain", "?"),  # passes every check of the codec, and needs no repair
         ("deleted", "?"),
     ],
@@ -53,23 +60,34 @@ FACTS = np.dtype(
 _SLASH, _PERCENT, _TWO, _FIVE, _F = b"/%25F"
 
 
-class Offers(NamedTuple):
+@dataclass(frozen=True)
+class Offers:
+    """Keys and bodies become objects only when asked for, which for an unchanged re-send is never."""
+
     columns: OfferColumns
     facts: NDArray[np.void]
-    keys: NDArray[np.object_]
-    bodies: NDArray[np.object_]
     clocks: Clocks
+    text: bytes
+    """The columns' data."""
+    key_text: bytes
 
     @property
     def size(self) -> int:
         return len(self.facts)
 
+    @functools.cached_property
+    def keys(self) -> NDArray[np.object_]:
+        keys = pieces(self.key_text, self.facts["key_start"], self.facts["key_end"])
+        return np.fromiter(keys, object, self.size)
+
+    @property
+    def bodies(self) -> list[bytes]:
+        return pieces(self.text, self.facts["start"], self.facts["end"])
+
     def take(self, rows: Rows) -> Offers:
-        if rows.dtype == bool and rows.all():
+        if rows.all() if rows.dtype == bool else np.array_equal(rows, np.arange(self.size)):
             return self
-        return Offers(
-            self.columns.take(rows), self.facts[rows], self.keys[rows], self.bodies[rows], self.clocks[rows]
-        )
+        return Offers(self.columns.take(rows), self.facts[rows], self.clocks[rows], self.text, self.key_text)
 
 
 def digests(texts: Iterable[bytes]) -> NDArray[np.uint64]:
@@ -99,19 +117,9 @@ def parse(values: Sequence[bytes], prefixes: Iterable[bytes] = (), skip: int = 0
         found = heads.view(f"V{len(prefix)}")[:, 0] == np.void(prefix)
         facts["start"][found] = starts[found] + len(prefix)
     spans, prices = np.zeros((len(values), TEXT_FIELDS, 2), np.int32), np.empty(len(values))
-    key_data, key_bounds = (
-        np.empty(3 * len(data) + len(values), np.uint8),
-        np.zeros(len(values) + 1, np.int64),
-    )
-    _read_all(data, facts, spans, prices, key_data, key_bounds)
-    keys, bodies = cut(key_data, key_bounds), pieces(text, facts["start"], facts["end"])
-    return Offers(
-        OfferColumns(data, spans, prices),
-        facts,
-        _objects(keys),
-        _objects(bodies),
-        np.zeros(len(values), CLOCKS),
-    )
+    keys = np.empty(3 * len(data) + len(values), np.uint8)
+    key_text = keys[: _read_all(data, facts, spans, prices, keys)].tobytes()
+    return Offers(OfferColumns(data, spans, prices), facts, np.zeros(len(values), CLOCKS), text, key_text)
 
 
 def read_offers(
@@ -176,21 +184,29 @@ def _plain_offer(message: Message, codec: Codec) -> bytes:
     return codec.encode(offer if abs(offer.updated_at or 0) < 1 << 61 else offer._replace(updated_at=None))
 
 
-def _objects(items: list[bytes]) -> NDArray[np.object_]:
-    return np.fromiter(items, object, len(items))
-
-
 @kernel
-def _read_all(
-    data: Bytes, facts: Any, spans: Spans, prices: NDArray[np.float64], keys: Bytes, key_bounds: Integers
-) -> None:
+def _read_all(data: Bytes, facts: Any, spans: Spans, prices: NDArray[np.float64], keys: Bytes) -> int:
+    """Returns the end of the keys."""
+    at = i64(0)
     for row in range(len(facts)):
-        fact, at = facts[row], key_bounds[row]
-        prices[row] = _read_offer(data, fact, spans[row])
+        fact = facts[row]
+        prices[row], fact.key_start = _read_offer(data, fact, spans[row]), at
         if fact.rest <= fact.limit:
             at = _write_key(keys, at, data, spans[row])
-        key_bounds[row + 1] = at
-        fact.key_hash = binary.murmur2(keys, key_bounds[row], at)
+            fact.content = _digest(data[fact.start : fact.end])
+        fact.key_end, fact.key_hash = at, binary.murmur2(keys, fact.key_start, at)
+        fact.identity = _digest(keys[fact.key_start : at])
+    return at
+
+
+@subroutine
+def _digest(text: Bytes) -> Key:
+    key, whole = u64(len(text)), len(text) // 8 * 8
+    for at in range(0, whole, 8):
+        key = mix(key, binary.read_word(text, at))
+    for byte in text[whole:]:
+        key = roll(key, byte)
+    return mix(key, 0)
 
 
 @subroutine

@@ -66,7 +66,7 @@ def read_states(offers: Offers) -> tuple[Offers, OfferStates]:
     _read_all(offers.columns.data, offers.facts, states, spans)
     whole = offers.facts["rest"] == offers.facts["limit"]
     offers, states, spans = offers.take(whole), states[whole], spans[whole]
-    states["time"], states["content"] = offers.facts["time"], digests(offers.bodies)
+    states["time"], states["content"] = offers.facts["time"], offers.facts["content"]
     states["title"], states["label"] = (
         offer_hashes(offers.columns)[0],
         digests(pieces(offers.columns.data.tobytes(), *spans.T)),
