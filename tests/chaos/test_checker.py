@@ -11,6 +11,7 @@ AUTO = {
     "category": "Mugs",
     "path": "Mugs",
     "status": "auto",
+    "reason": None,
     "label_id": "",
     "audit": False,
     "model_version": 0,
