@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stream_topcat.cli.options import Command, pairs
+from stream_topcat.cli.options import Command, encoding_option, pairs
 from stream_topcat.errors import TopcatError
 from stream_topcat.printable import printable
 
@@ -40,7 +40,7 @@ _FEED_OPTIONS = (
         help="The column that holds a field, as in title=Titel.",
     ),
     click.option("--store", default="", help="The store of rows that name none."),
-    click.option("--encoding", help="The text encoding, such as cp1250.  [default: detected]"),
+    encoding_option,
     click.option("--sheet", help="The sheet of a workbook."),
     click.option("--member", help="The file to read in a zip archive that holds several."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of prices."),
@@ -117,9 +117,9 @@ def _announcement(feed: Feed) -> str:
 
 def doubts(feed: Feed) -> Iterator[str]:
     """What a person should know about the latest reading."""
-    tally, guess = feed.tally, feed.input_file.guess
-    if guess and not guess.lower().startswith("utf"):
-        yield f"The text was read as {guess}. If letters come out wrong, give --encoding."
+    tally = feed.tally
+    if feed.input_file.doubt:
+        yield feed.input_file.doubt
     found = {name.removeprefix("sale_") for name in tally.columns}
     if absent := [name for name in ("id", "price") if name in tally.absent and name not in found]:
         yield f"No column for the {' or the '.join(absent)}; --column {absent[0]}=NAME chooses one."

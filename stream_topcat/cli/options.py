@@ -9,6 +9,8 @@ import click
 
 type Command = Callable[..., Any]
 
+encoding_option = click.option("--encoding", help="The text encoding, such as cp1250.  [default: detected]")
+
 
 def pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     """Reads a repeated `NAME=VALUE` option."""

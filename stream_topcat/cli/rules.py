@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from stream_topcat.cli.options import encoding_option
 from stream_topcat.cli.stored_offers import (
     DRY_RUN,
     not_a_product_option,
@@ -154,14 +155,17 @@ def export_rules(settings: Settings, file: Path) -> None:
 @rule.command("apply")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--remove-missing", is_flag=True, help="Also remove the rules that the file lacks.")
+@encoding_option
 @by_option
 @dry_run_option
 @with_cluster
-def apply_rules(settings: Settings, file: Path, remove_missing: bool, by: str, dry_run: bool) -> None:
+def apply_rules(
+    settings: Settings, file: Path, remove_missing: bool, encoding: str | None, by: str, dry_run: bool
+) -> None:
     """Add the rules of a file that are not in force yet. If any row is bad, nothing is written."""
     from stream_topcat.feeds.rule_file import read_rules
 
-    rows = list(read_rules(file))
+    rows = list(read_rules(file, encoding))
     with caught_up_learner(settings) as learner:
         model = learner.model
         new, missing = rule_changes.difference(model, file.name, rows)

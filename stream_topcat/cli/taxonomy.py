@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stream_topcat.cli.options import Command
+from stream_topcat.cli.options import Command, encoding_option
 from stream_topcat.cli.streaming import (
     by_option,
     caught_up_learner,
@@ -146,7 +146,7 @@ def retire(category: str) -> TaxonomyChange:
     help="Change nothing, and write a CSV file with a successor for each category that FILE lacks.",
 )
 @click.option("--matches", type=_EXISTING_FILE, help="Apply such a file too. Labels and decisions follow.")
-@click.option("--encoding", help="The text encoding, such as cp1250.  [default: detected]")
+@encoding_option
 @by_option
 @dry_run_option
 @with_cluster

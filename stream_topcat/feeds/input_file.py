@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +37,8 @@ class InputFile:
     encoding: str | None = None
     sheet: str | None = None
     member: str | None = None
+    quiet: bool = False
+    """Whether the caller tells the user of `doubt`. Otherwise it goes to stderr."""
     guess: str | None = None
     """The encoding that was detected."""
     format: str = ""
@@ -44,6 +47,12 @@ class InputFile:
     """The XML element of one offer."""
     cut_short: bool = False
     """The text ends in the middle of a row."""
+
+    @property
+    def doubt(self) -> str:
+        if not self.guess or self.guess.lower().startswith("utf"):
+            return ""
+        return f"The text was read as {self.guess}. If letters come out wrong, give --encoding."
 
     @contextlib.contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
@@ -57,6 +66,8 @@ class InputFile:
         if not (encoding := self.encoding or self.guess):
             with self.binary() as raw:
                 encoding = self.guess = _detect(raw.read(ENCODING_WITHIN))
+            if self.doubt and not self.quiet:
+                print(f"{self.path.name}: {self.doubt}", file=sys.stderr)
         try:
             "".encode(encoding)
         except LookupError:

@@ -64,7 +64,7 @@ class Feed:
     ) -> None:
         self.path = Path(path)
         self.tally = Tally()
-        self.input_file = InputFile(self.path, encoding, sheet, member)
+        self.input_file = InputFile(self.path, encoding, sheet, member, quiet=True)
         self.chosen, self.store, self.decimal = dict(columns or {}), store, decimal
         self.on_reject = on_reject
         self.on_bad_row: Callable[[BadRow], None] | None = None

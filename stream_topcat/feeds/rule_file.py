@@ -32,14 +32,16 @@ def write_rules(path: Path, remarks: Sequence[str], rows: Iterable[tuple[Rule, S
         file.write(text.getvalue().encode("utf-8" if str(path) == "-" else "utf-8-sig"))
 
 
-def read_rules(path: Path) -> Iterator[tuple[int, Rule]]:
+def read_rules(path: Path, encoding: str | None = None) -> Iterator[tuple[int, Rule]]:
     """Each rule with its line. Any fault is an error: a condition that was passed over would widen a rule."""
 
     def refuse(line: int, reason: str) -> None:
         raise TopcatError(f"line {line}: {reason}")
 
     try:
-        for line, header, cells in read_records(InputFile(path), Columns({"title": "effect"}, False), refuse):
+        for line, header, cells in read_records(
+            InputFile(path, encoding), Columns({"title": "effect"}, False), refuse
+        ):
             names = [name.strip().lower().replace(" ", "_").replace("-", "_") for name in header]
             texts = [unquoted(text_of(cell)) for cell in cells]
             try:

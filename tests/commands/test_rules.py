@@ -118,6 +118,9 @@ def test_rules_go_to_a_file_and_back(cli, settings, tmp_path):
         "2 added, 0 in force already, 1 removed" in cli("rule", "apply", exported, "--remove-missing").stdout
     )
     assert [found["description"] for found in listed(cli)] == rules
+    exported.write_text("effect,words\nalways_review,чай зелёный листовой в подарочной коробке\n", "cp1251")
+    assert "was read as" in cli("rule", "apply", exported, "--dry-run").stderr
+    assert "чай" in cli("rule", "apply", exported, "--dry-run", "--encoding", "cp1251").stdout
     cli("taxonomy", "retire", "7")
     assert "lapsed" in listed(cli)[0]["marks"]
 
