@@ -19,7 +19,7 @@ from stream_topcat.categoriser.fold import Categoriser
 from stream_topcat.categoriser.imports import ImportCounts, ImportPlan
 from stream_topcat.categoriser.reports import MovedWord, RuleInForce, RuleMatches
 from stream_topcat.categoriser.rules.preview import preview
-from stream_topcat.categoriser.storage import cache, entries
+from stream_topcat.categoriser.storage import archive, cache, entries
 from stream_topcat.categoriser.trust.standings import Standings
 from stream_topcat.columns import OfferColumns
 from stream_topcat.errors import Refused
@@ -317,7 +317,7 @@ class Model:
     @_locked
     def save(self, path: str | os.PathLike[str], note: Any = None) -> None:
         """`note` is any JSON value, which comes back as the loaded model's `note`."""
-        storage.save(Path(path), self.categoriser, self.options, note)
+        archive.write(Path(path), storage.contents(self.categoriser, self.options, note))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Model:

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _BATCH = 2_000
 _SPLITS_NAMED = 5
-"""More than a batch has, so that its records are freed before the collector would look at them."""
 _HEADER = (
     "id",
     "title",

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.metadata import version as package_version
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import structlog
 
 from stream_topcat.categoriser import Model, storage
+from stream_topcat.categoriser.storage import archive
 from stream_topcat.errors import Refused, TopcatError
 from stream_topcat.records import Event, Outcome
 from stream_topcat.settings import Settings
@@ -56,6 +58,8 @@ class Learner:
         self._unfolded: deque[Any] = deque()
         self._retry_at, self._draining = 0.0, False
         self._folded_at = self._busy_since = time.monotonic()
+        self._writer, self._writing = ThreadPoolExecutor(1, "snapshot"), Future[None]()
+        self._writing.set_result(None)
         self._resume(Cluster(settings))
         self._saved_version, self._saved_at = self.version, time.monotonic()
         self.reader = Reader(settings, self._topic, {0: self.version})
@@ -67,6 +71,7 @@ class Learner:
         self.close()
 
     def close(self) -> None:
+        self._writer.shutdown()
         self.reader.close()
 
     @property
@@ -115,7 +120,7 @@ class Learner:
     def fold_unlearned(self, timeout: float = 0.0) -> list[Folded]:
         """Fold the next records. The model learns from their labels when it is next needed."""
         self.fetch(timeout)
-        if time.monotonic() < self._retry_at:
+        if time.monotonic() < self._retry_at or not self._writing.done():
             time.sleep(timeout)
             return []
         records = self._read()
@@ -150,17 +155,27 @@ class Learner:
         if (
             doubled or time.monotonic() - self._saved_at >= self._settings.snapshot_seconds
         ) and not self.busy:
-            self.save()
+            self._start_saving()
 
     def save(self) -> None:
         """Write the snapshot if the model has changed. A failure is logged, as it loses nothing."""
+        self._start_saving()
+        self._writing.result()
+
+    def _start_saving(self) -> None:
+        """A thread writes it. Meanwhile the model goes on answering, and the next records wait."""
         if self.version != self._saved_version:
             progress = {"version": self.version, "refused": self.refused, "refusals": list(self.refusals)}
-            try:
-                self.model.save(self._snapshot, note={"origin": self._origin, **progress})
-            except (OSError, TopcatError) as error:
-                log.warning("cannot write the snapshot", path=str(self._snapshot), reason=str(error))
+            note = {"origin": self._origin, **progress}
+            contents = storage.contents(self.model.categoriser, self.model.options, note)
+            self._writing = self._writer.submit(self._write, contents)
         self._saved_version, self._saved_at = self.version, time.monotonic()
+
+    def _write(self, contents: archive.Arrays) -> None:
+        try:
+            archive.write(self._snapshot, contents)
+        except (OSError, TopcatError) as error:
+            log.warning("cannot write the snapshot", path=str(self._snapshot), reason=str(error))
 
     def _resume(self, cluster: Cluster) -> None:
         topic_id = cluster.topic(self._topic).id

@@ -1,11 +1,14 @@
+import threading
+
 import pytest
 from confluent_kafka import TopicPartition
 
+from stream_topcat.categoriser.storage import archive
 from stream_topcat.stream.faults import Gap, Unavailable
 from stream_topcat.stream.kafka import clients
 from stream_topcat.stream.learner import Learner
 from stream_topcat.stream.wire.envelope import FORMAT_HEADER
-from tests.support import changed
+from tests.support import changed, wait_until
 from tests.support.replicas import HOSES, history, label, offer
 
 PROBES = [offer(1, "blue kettle"), offer(2, "large hose toaster")]
@@ -46,6 +49,23 @@ def test_an_unusable_snapshot_is_rebuilt_from_the_log(stage, new_stage, tmp_path
         snapshot.write_bytes(data if fault == "flipped" else b"")
     assert learn(settings, snapshot) == (0, answers)
     assert learn(settings, snapshot) == (100, answers)
+
+
+def test_while_a_snapshot_is_written_offers_are_answered_and_labels_wait(stage, monkeypatch):
+    labels, go_on, write = list(history(200)), threading.Event(), archive.write
+    monkeypatch.setattr(archive, "write", lambda *given: go_on.wait(30) and write(*given))
+    stage.publish(*labels[:100])
+    with Learner(changed(stage.settings, snapshot_seconds=0)) as learner:
+        learner.catch_up()
+        learner.save_if_due()
+        stage.publish(*labels[100:])
+        wait_until(learner.fetch)
+        assert (learner.fold_next(), learner.version) == ([], 100)
+        assert learner.model.predict(PROBES)[0].category
+        go_on.set()
+        learner.catch_up()
+        answers = learner.model.predict(PROBES)
+    assert learn(stage.settings) == (100, answers)
 
 
 def test_a_snapshot_that_cannot_be_written_stops_nothing(stage, tmp_path):

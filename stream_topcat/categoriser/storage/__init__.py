@@ -11,8 +11,9 @@ from stream_topcat.model.paper import empty_model
 FORMAT = 2
 
 
-def save(path: Path, categoriser: Categoriser, options: dict[str, Any], note: Any) -> None:
-    categoriser.model.trainer.catch_up()
+def contents(categoriser: Categoriser, options: dict[str, Any], note: Any) -> archive.Arrays:
+    """For `archive.write`. They hold the model's own arrays, so until then it may answer but not learn."""
+    categoriser.refresh()
     kept, arrays = entries.dump(categoriser.model)
     progress, cached = cache.dump(categoriser.model.trainer)
     stages = {
@@ -25,7 +26,7 @@ def save(path: Path, categoriser: Categoriser, options: dict[str, Any], note: An
         "actions": categoriser.actions,
         "stages": stages,
     }
-    archive.write(path, header | kept | {"cache": progress}, arrays | cached)
+    return archive.with_header(header | kept | {"cache": progress}, arrays | cached)
 
 
 def peek(path: Path) -> tuple[dict[str, Any], Any]:

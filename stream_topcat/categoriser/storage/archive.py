@@ -22,9 +22,12 @@ _ABANDONED_SECONDS = 600
 """A part file this much older than its folder's last change was left by a writer that was killed."""
 
 
-def write(path: Path, header: Header, arrays: Arrays) -> None:
+def with_header(header: Header, arrays: Arrays) -> Arrays:
+    return {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
+
+
+def write(path: Path, arrays: Arrays) -> None:
     """Readers see the old file or the new one, never a part. Only its owner may read it."""
-    arrays = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
