@@ -24,8 +24,9 @@ from benchmarks.sets import (
 )
 from stream_topcat import Label, Model
 from stream_topcat.evaluation import metrics
-from stream_topcat.evaluation.drift import DriftKind, invent
+from stream_topcat.evaluation.drift import DriftKind, invent, siblings, telling_word
 from stream_topcat.evaluation.labelled import Labelled
+from stream_topcat.evaluation.systems.base import words
 from stream_topcat.records import Source
 from stream_topcat.taxonomy import parent_path
 
@@ -226,7 +227,10 @@ def names(s, draw):
 
 @situation("instacart", "mwpd", "bigbasket", "b2w_pt", "kolkostruva_bg")
 def moved_words(s, draw):
-    """Ten words move to a sibling, and each gets ten corrections. Accuracy as a share of never moved."""
+    """Ten words move to a sibling, and each gets ten corrections. Accuracy as a share of never moved.
+
+    Some offers with the word stay where they were, and get no label that says so. They are part of the rest.
+    """
     both = Labelled(
         s.train.offers + s.test.offers, s.train.categories + s.test.categories, s.train.splits + s.test.splits
     )
@@ -241,10 +245,18 @@ def moved_words(s, draw):
     unaware = judged(model, s.test)[0]
     model.apply(Label(both.offers[row], both.categories[row], "editor-1") for row in corrections)
     now, never, affected = judged(model, s.test)[0], judged(s.model, s.test)[0], np.array(drift.affected[n:])
+    word_of = {
+        origin: telling_word(both, [row for row, c in enumerate(both.categories) if c == target])
+        for origin, target in siblings(both, 10)
+    }
+    stayed = np.array(
+        [word_of.get(c) in words(o.title) for o, c in zip(s.test.offers, s.test.categories, strict=True)]
+    )
+    others = ~affected & ~stayed
     return {
         "moved": now[affected].mean() / never[affected].mean(),
-        "rest against never moved": now[~affected].mean() - never[~affected].mean(),
         "rest": now[~affected].mean() - unaware[~affected].mean(),
+        "rest less those that stay": now[others].mean() - unaware[others].mean(),
         "words found": len(model.moved_words()),
     }
 

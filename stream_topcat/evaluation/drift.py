@@ -64,7 +64,7 @@ def _change_siblings(drift: Drift, kind: DriftKind, data: Labelled, changes: int
         if kind is DriftKind.NEW_CATEGORY:
             _rewrite(drift, rows, None, f"{smaller!r} goes on sale.")
         elif kind is DriftKind.MOVED_MEANING:
-            word = _telling_word(data, rows)
+            word = telling_word(data, rows)
             rows = [row for row in rows if word in words(data.offers[row].title)]
             _rewrite(drift, rows, larger, f"Offers with {word!r} move from {larger!r} to {smaller!r}.")
         else:
@@ -99,7 +99,7 @@ def siblings(data: Labelled, most: int) -> list[tuple[str, str]]:
     return (found or list(zip(ranked[::2], ranked[1::2], strict=False)))[: min(most, len(ranked) // 4 or 1)]
 
 
-def _telling_word(data: Labelled, rows: list[int]) -> str:
+def telling_word(data: Labelled, rows: list[int]) -> str:
     """A word that is common in these rows and rare elsewhere, and if possible leaves half of them alone."""
     inside = Counter(word for row in rows for word in dict.fromkeys(words(data.offers[row].title)))
     everywhere = Counter(word for offer in data.offers for word in set(words(offer.title)))

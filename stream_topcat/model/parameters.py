@@ -169,6 +169,10 @@ NAME_SHARPNESS = 10.0
 """Turns the cosine between a title and a name into log-odds."""
 NAME_LABELS = 20.0
 """With so many labels, a category leans on its name half as much as with none."""
+NAME_POPULARITY = 0.5
+"""A category that a few labels have reached is likelier than one that they have missed."""
+NAME_SIBLINGS = 5.0
+"""A young model often finds the right branch before the right leaf, so names count for more there."""
 NAME_ODDS = 0.6
 """Names get this share of "none of these", as the best match is wrong about half of the time."""
 NAME_SHRINKAGE, NAME_NO_MATCH = 20.0, 20.0

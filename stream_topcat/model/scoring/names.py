@@ -1,7 +1,8 @@
 """Category names as knowledge: they suggest the categories that labels have taught little or nothing about.
 
     match(c) = cosine of the TF-IDF character n-grams of the title and of the last two names of c's path
-    share(c) ∝ exp(NAME_SHARPNESS × match(c)) × NAME_LABELS / (NAME_LABELS + c's labels)
+    share(c) ∝ exp(NAME_SHARPNESS × match(c)) × reliance(c) × (1 + NAME_SIBLINGS × P(c's parent))
+    reliance(c) = NAME_LABELS / (NAME_LABELS + c's labels) × (1 + NAME_POPULARITY × log(1 + c's labels))
 
 Those shares divide what the model leaves to "none of these", and what it cannot know that it has never seen.
 """
@@ -44,6 +45,8 @@ class NameIndex(NamedTuple):
     grams: Records
     """A hash table of spans in `postings`."""
     postings: Records
+    parents: Integers
+    """A number for each category's parent."""
     reliance: Floats
     """On its name, for each category; 0 unless it is live."""
     total_reliance: float
@@ -70,7 +73,8 @@ class NameMatcher:
             self._live, self._revision, self._index = list(taxonomy), taxonomy.revision, None
             self._numbers = np.array([category.number for category in self._live], np.int64)
         reliance, labels = np.zeros(len(labels), np.float32), labels[self._numbers]
-        reliance[self._numbers] = p.NAME_LABELS / (p.NAME_LABELS + labels)
+        popularity = 1 + p.NAME_POPULARITY * np.log1p(labels)
+        reliance[self._numbers] = popularity * p.NAME_LABELS / (p.NAME_LABELS + labels)
         unseen = min(p.UNSEEN_PER_SINGLETON * ((labels == 1).sum() + 1) / (labels.sum() + 1), p.MOST_UNSEEN)
         self.index = None
         if len(labels) and max(unseen, (labels == 0).mean()) > p.NAMED_SHARE:
@@ -101,7 +105,9 @@ class NameMatcher:
             idf,
         )
         room = np.zeros(size, np.float32), np.zeros(size + 1, np.int32), np.zeros(_MOST_GRAMS, np.uint64)
-        return NameIndex(hash_table(table, len(table)), postings, reliance, 0.0, 0.0, *room)
+        parents = np.zeros(size, np.int64)
+        parents[self._numbers] = np.unique(list(map(parent_path, paths)), return_inverse=True)[1]
+        return NameIndex(hash_table(table, len(table)), postings, parents, reliance, 0.0, 0.0, *room)
 
 
 @subroutine
@@ -176,13 +182,17 @@ def suggest(
     left = index.unseen + p.NAME_ODDS * none * seen
     if left < p.NAME_LEAST_DOUBT:
         return
-    for place in range(len(probabilities)):
-        probabilities[place] = seen * probabilities[place] ** f32(1 + p.UNSEEN_POWER * index.unseen)
     n, scale = _match(index, _grams(extractor, offers, offer, index.keys))
     total = index.total_reliance + p.NAME_NO_MATCH
     for category in index.touched[:n]:
+        near = f32(0)
+        for place, candidate in enumerate(categories):
+            near += probabilities[place] * f32(index.parents[candidate] == index.parents[category])
         odds = index.reliance[category] * math.exp(f32(p.NAME_SHARPNESS * scale * index.matches[category]))
+        odds *= f32(1) + f32(p.NAME_SIBLINGS) * near
         index.matches[category], total = odds, total + odds - index.reliance[category]
+    for place in range(len(probabilities)):
+        probabilities[place] = seen * probabilities[place] ** f32(1 + p.UNSEEN_POWER * index.unseen)
     for category in index.touched[:n]:
         chance, index.matches[category] = f32(left / total * index.matches[category]), 0
         _raise(categories, probabilities, i64(category), chance)
