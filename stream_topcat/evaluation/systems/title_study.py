@@ -112,16 +112,17 @@ class MutualInformation(MeanOfWords):
 
 @dataclass
 class Topics(MeanOfWords):
-    """LDA with η = 0.01 and α = 50 over all topics. A word is divided among its topics."""
+    """LDA with η = 0.01, and `alpha` as the sum over all topics. A word is divided among its topics."""
 
     rate: float = 8.0
+    alpha: float = 10.0
     topics: int = 300
     epochs: int = 1
 
     def _word_vectors(self, offers: Sequence[Offer], counts: Matrix, labels: Numbers) -> Matrix:
         lda = LatentDirichletAllocation(
             self.topics,
-            doc_topic_prior=min(50 / self.topics, 1.0),  # scikit-learn takes none higher
+            doc_topic_prior=min(self.alpha / self.topics, 1.0),  # scikit-learn takes none higher
             topic_word_prior=_ETA,
             learning_method="online",
             learning_decay=0.5,
