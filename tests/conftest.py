@@ -35,6 +35,16 @@ def pytest_configure(config):
         _shared_broker(config)  # workers inherit the variable
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A worker takes a file at a time, or all tests that share the desk's site, as that is slow to start."""
+    for item in items:
+        shares_site = "whole_site" in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group("site" if shares_site else item.path.stem))
+        if item.path.parent.name == "interop":
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def broker(pytestconfig):
     """The shared broker's `host:port`."""

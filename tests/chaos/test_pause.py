@@ -23,6 +23,7 @@ def settings(own_broker, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_decision_is_published_after_the_broker_was_frozen(own_broker, settings, start):
     ensure_topics(settings)  # so the replica asks for its group's offsets before any coordinator is ready
     services = Services(settings, start)

@@ -26,6 +26,7 @@ def empty_site(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_records_survive_a_kill_and_no_process_is_left(tmp_path, monkeypatch):
     monkeypatch.delenv("JAVA_HOME", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))

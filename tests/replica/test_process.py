@@ -5,6 +5,7 @@ import re
 import socket
 import sys
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from stream_topcat.local.broker import Broker
@@ -89,6 +90,7 @@ def test_a_stalled_batch_fails_liveness_and_is_redone_after_rejoining(stage, tmp
     assert fetch(port_of(replica), "/healthz")[0] == 200
 
 
+@pytest.mark.slow
 def test_sigterm_ends_a_replica_whose_broker_is_gone_and_the_work_is_redone(
     settings, start_replica, tmp_path
 ):
