@@ -19,10 +19,10 @@ INSTALL = $(BIN)/uv pip install --python $(BIN)/python --quiet --compile-bytecod
 demo: $(VENV)/.local
 	@$(BIN)/stream-topcat demo $(ARGS)
 
-# Most tests wait for Kafka or a browser, so four workers suit even two cores.
+# Most tests wait for Kafka or a browser, so three workers suit even two cores.
 test:
 	@$(MAKE) --no-print-directory --jobs set-up
-	$(ONE_THREAD) $(BIN)/pytest --numprocesses 4 --dist loadgroup $(ARGS)
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
 
 # Kernels check no bounds, and those on a single offer's path no types. This runs their tests with both checks.
 test-kernels: $(VENV)/.dev

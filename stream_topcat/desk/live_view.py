@@ -130,11 +130,11 @@ class LiveView:
             moved = self._note_positions()
         if self._opened and cards:
             self.dealer.refresh(cards)
-        elif not (self._opened or self._filler) and all(source.caught_up for source in self._sources):
-            self._open()
         with self._progress:
             self.version = self.dealer.seen = self._learner.version
             self._progress.notify_all()
+        if not (self._opened or self._filler) and all(source.caught_up for source in self._sources):
+            self._open()  # last, as pages may be asked for at once
         if self._opened:  # after the commit: the snapshot must not be ahead of the cache
             with self._model_lock:
                 self._learner.save_if_due()
