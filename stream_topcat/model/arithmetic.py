@@ -103,3 +103,9 @@ def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
     larger = np.zeros((1 << math.ceil(math.log2(length)), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def stable_order(values: Integers) -> Integers:
+    """By their low 40 bits. Sorting them with their places is far quicker than `argsort`."""
+    packed = values.astype(np.uint64) << np.uint64(24) | np.arange(len(values), dtype=np.uint64)
+    return (np.sort(packed) & np.uint64(2**24 - 1)).astype(np.int64)

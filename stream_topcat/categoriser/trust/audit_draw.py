@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from stream_topcat.categoriser.sheet import Sheet
 from stream_topcat.categoriser.trust.stage import Trust
 from stream_topcat.model import parameters as p
-from stream_topcat.model.arithmetic import Integers, Mask, Records
+from stream_topcat.model.arithmetic import Integers, Mask, Records, stable_order
 from stream_topcat.model.topcat import TopCat
 
 _CANDIDATE = np.dtype([("own_key", "u8"), ("store_key", "u8"), ("category", "i4"), ("lot", "f4")])
@@ -88,12 +88,12 @@ class AuditDraw:
     def _sort(self) -> tuple[NDArray[Any], Records]:
         """Keep the latest sight of the lowest lots: of all, of each store and of each category."""
         keys, candidates = (np.concatenate(parts)[::-1] for parts in zip(*self._seen, strict=True))
-        order = _order(candidates["lot"].view(np.uint32))
+        order = stable_order(candidates["lot"].view(np.uint32))
         own = candidates["own_key"][order]
         order = order[np.append(True, own[1:] != own[:-1])[: len(order)]]
         ranks = np.minimum(_ranks(candidates["store_key"][order]), _ranks(candidates["category"][order]))
         ranks[: self._own(p.MOST_OPEN_AUDITS)] = 0
-        kept = _order(ranks)[: min((ranks < self._own(2 * p.TRUSTED_AUDITS)).sum(), _MOST_CANDIDATES)]
+        kept = stable_order(ranks)[: min((ranks < self._own(2 * p.TRUSTED_AUDITS)).sum(), _MOST_CANDIDATES)]
         order = order[np.sort(kept)]
         self._seen, self._unsorted = [(keys[order], candidates[order])], 0
         return self._seen[0]
@@ -101,13 +101,7 @@ class AuditDraw:
 
 def _ranks(groups: Integers) -> Integers:
     """How many of its own group come before each."""
-    order, ranks, places = _order(groups), np.empty(len(groups), np.int64), np.arange(len(groups))
+    order, ranks, places = stable_order(groups), np.empty(len(groups), np.int64), np.arange(len(groups))
     starts = groups[order] != np.roll(groups[order], 1)
     ranks[order] = places - np.maximum.accumulate(places * starts)
     return ranks
-
-
-def _order(values: Integers) -> Integers:
-    """A stable order by their low 40 bits. Sorting them with their places is far quicker than `argsort`."""
-    packed = values.astype(np.uint64) << np.uint64(24) | np.arange(len(values), dtype=np.uint64)
-    return (np.sort(packed) & np.uint64(2**24 - 1)).astype(np.int64)

@@ -205,18 +205,20 @@ class FeatureList(NamedTuple):
     tables: Bytes
 
 
-def list_features(extractor: Extractor, offers: OfferColumns) -> FeatureList:
+def list_features(extractor: Extractor, offers: OfferColumns, only_words: bool = False) -> FeatureList:
     most = len(offers.prices) * MAX_FEATURES
     found = FeatureList(np.empty(most, np.int64), np.empty(most, np.uint64), np.empty(most, np.uint8))
-    n = _list_features(extractor, offers, found)
+    n = _list_features(extractor, offers, only_words, found)
     return FeatureList(found.offers[:n], found.keys[:n], found.tables[:n])
 
 
 @kernel
-def _list_features(extractor: Extractor, offers: OfferColumns, found: FeatureList) -> int:
+def _list_features(extractor: Extractor, offers: OfferColumns, only_words: bool, found: FeatureList) -> int:
     n = 0
     for offer in range(len(offers.prices)):
-        for feature in extract(extractor, offers, offer, i64(0))[1]:
+        symbols, words, main = extract_main(extractor, offers, offer, i64(0))
+        end = words if only_words else extract_rest(extractor, symbols, words, main, math.inf)
+        for feature in extractor.features[:end]:
             found.offers[n], found.keys[n], found.tables[n] = offer, feature.key, feature.table
             n += 1
     return n

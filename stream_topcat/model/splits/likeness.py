@@ -8,7 +8,7 @@ from stream_topcat.columns import OfferColumns
 from stream_topcat.model import parameters as p
 from stream_topcat.model.arithmetic import Integers, Keys, Rows
 from stream_topcat.model.counts.trainer import Trainer
-from stream_topcat.model.features.tables import WORD
+from stream_topcat.model.features.extraction import list_features
 from stream_topcat.records import Offer
 
 
@@ -16,14 +16,17 @@ def words_of(trainer: Trainer, rows: Rows) -> tuple[Keys, Integers, Integers]:
     """The different words of these labels, and for each word of each label, once: its place there and in
     `rows`.
     """
-    owners, keys, tables = trainer.features(trainer.book.ledger.texts.take(rows))
-    vocabulary, words = np.unique(keys[tables == WORD], return_inverse=True)
-    return vocabulary, *np.divmod(np.unique(words * len(rows) + owners[tables == WORD]), len(rows))
+    owners, keys, _ = list_features(trainer.extractor, trainer.book.ledger.texts.take(rows), only_words=True)
+    vocabulary, words = np.unique(keys, return_inverse=True)
+    pairs = np.sort(words * len(rows) + owners)  # `unique` would hash them, which takes ten times as long
+    return vocabulary, *np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(rows))
 
 
 def word_keys(trainer: Trainer, texts: Sequence[str]) -> list[list[int]]:
-    owners, keys, tables = trainer.features(OfferColumns.of([Offer(text) for text in texts]))
-    return [keys[(owners == place) & (tables == WORD)].tolist() for place in range(len(texts))]
+    owners, keys, _ = list_features(
+        trainer.extractor, OfferColumns.of(list(map(Offer, texts))), only_words=True
+    )
+    return [keys[owners == place].tolist() for place in range(len(texts))]
 
 
 def drawn_from(trainer: Trainer, titles: Rows, others: Rows) -> bool:

@@ -14,9 +14,22 @@ from typing import Any
 import numpy as np
 
 from stream_topcat.columns import TITLE, OfferColumns
-from stream_topcat.jit import hot_kernel, subroutine
+from stream_topcat.jit import hot_kernel, kernel, subroutine
 from stream_topcat.model import parameters as p
-from stream_topcat.model.arithmetic import Floats, Integers, Mask, Record, Records, Rows, i64, mix
+from stream_topcat.model.arithmetic import (
+    Floats,
+    Integers,
+    Mask,
+    Record,
+    Records,
+    Rows,
+    find,
+    i64,
+    mix,
+    stable_order,
+)
+from stream_topcat.model.counts.layout import Counts
+from stream_topcat.model.counts.rows import row_of
 from stream_topcat.model.counts.trainer import Trainer
 from stream_topcat.model.features.characters import text_of
 from stream_topcat.model.features.extraction import Extractor
@@ -38,6 +51,16 @@ MOVE = np.dtype(
 )
 type Moves = Records
 
+_CORRECTION = np.dtype([("row", "i8"), ("column", "i4"), ("overturned", "i4"), ("said", "i4")])
+_SUSPECT = np.dtype(
+    [
+        ("word", "u8"),
+        ("origin", "i4"),
+        ("target", "i4"),
+        ("corrections", "i4"),
+        ("doubted", "?"),
+    ]
+)
 _RECENT_ROWS = 50_000
 _OLD_LABELS = 2_000
 _REMEMBERED = 4_096
@@ -48,33 +71,65 @@ class MoveFinder:
         self._trainer, self._book = trainer, trainer.book
         self._corrections: Rows = np.zeros(0, np.int64)
         self._read = 0
+        self._suspects: dict[bytes, bytes] = {}
         self._between = functools.lru_cache(_REMEMBERED)(self._find)
 
     def moves(self, divided: Container[int]) -> Moves:
-        """All that the editors' latest labels show, but none for the columns of a split."""
-        labels, changes = self._book.labels, self._book.ledger.categories["changes"]
+        """All that the editors' latest labels show, but none for the columns of a split.
+
+        It runs after every label, so old titles are read only for words that the tables leave in doubt.
+        """
+        latest, cached, changes = self._latest(), self._suspects, self._book.ledger.categories["changes"]
+        self._suspects = {
+            packed: cached[packed] if packed in cached else self._shared_words(packed)
+            for packed in latest.values()
+        }
+        if not latest:
+            return np.zeros(0, MOVE)
+        suspects = np.frombuffer(bytearray().join(self._suspects.values()), _SUSPECT)
+        _doubt(self._trainer.counts, suspects)
+        doubted = suspects[suspects["doubted"]]
+        found: list[tuple[float, ...]] = []
+        for origin, target in sorted(set(doubted[["origin", "target"]].tolist())):
+            if origin not in divided and target not in divided:
+                found += self._between(origin, target, latest[target], changes[origin], changes[target])
+        return np.array(found, MOVE)
+
+    def _latest(self) -> dict[int, bytes]:
+        """For each column that has enough corrections, the latest of them as packed records."""
+        labels = self._book.labels
         new = np.flatnonzero(labels["source"][self._read :] != IMPORT) + self._read
         self._corrections, self._read = np.append(self._corrections, new)[-_RECENT_ROWS:], len(labels)
         rows = self._corrections[
             labels["in_force"][self._corrections] & (labels["overturned"][self._corrections] >= 0)
         ]
-        pairs = labels["overturned"][rows].astype(np.int64) << 32 | labels["column"][rows]
-        distinct, sizes = np.unique(pairs, return_counts=True)
-        found: list[tuple[float, ...]] = []
-        for pair in distinct[sizes >= p.LEAST_OVERTURNED].tolist():
-            origin, target = divmod(pair, 1 << 32)
-            overturned = (labels["said"][rows[pairs == pair][-p.LATEST_CORRECTIONS :]] == origin).sum()
-            if overturned >= 2 and origin not in divided and target not in divided:
-                latest = rows[pairs & 0xFFFFFFFF == target][-p.LATEST_CORRECTIONS :]
-                found += self._between(origin, target, latest.tobytes(), changes[origin], changes[target])
-        return np.array(found, MOVE)
+        rows = rows[stable_order(labels["column"][rows])]
+        records = np.empty(len(rows), _CORRECTION)
+        records["row"] = rows
+        for name in ("column", "overturned", "said"):
+            records[name] = labels[name][rows]
+        sizes = np.bincount(records["column"])
+        starts = sizes.cumsum() - np.minimum(sizes, p.LATEST_CORRECTIONS)
+        bounds = np.transpose([np.arange(len(sizes)), starts, sizes.cumsum()])[sizes >= p.LEAST_CORRECTIONS]
+        return {column: records[start:end].tobytes() for column, start, end in bounds.tolist()}
+
+    def _shared_words(self, packed: bytes) -> bytes:
+        """The words that enough of one column's corrections share, as packed suspects."""
+        latest, found = np.frombuffer(packed, _CORRECTION), []
+        vocabulary, words, owners = words_of(self._trainer, latest["row"])
+        having, target = np.bincount(words), latest["column"][0]
+        for origin in np.flatnonzero(np.bincount(latest["overturned"]) >= p.LEAST_OVERTURNED).tolist():
+            against = latest["overturned"] == origin
+            if (latest["said"][against] == origin).sum() >= 2:
+                shared = np.flatnonzero(
+                    _support(words, against[owners], ~against[owners]) >= p.LEAST_CORRECTIONS
+                )
+                found += [(vocabulary[word], origin, target, having[word], False) for word in shared]
+        return np.array(found, _SUSPECT).tobytes()
 
     def _find(self, origin: int, target: int, packed: bytes, *_changes: int) -> list[Any]:
-        corrections = np.frombuffer(packed, np.int64)
-        against = self._book.labels["overturned"][corrections] == origin
-        _, words, owners = words_of(self._trainer, corrections)
-        if _support(words, against[owners], ~against[owners]).max(initial=0) < p.LEAST_CORRECTIONS:
-            return []
+        latest = np.frombuffer(packed, _CORRECTION)
+        corrections, against = latest["row"], latest["overturned"] == origin
         of_origin, of_target = (self._rows_in(column) for column in (origin, target))
         rows = np.concatenate([corrections, of_origin, of_target])
         parts = np.repeat([0, 1, 2], [len(corrections), len(of_origin), len(of_target)])
@@ -120,6 +175,18 @@ def _support(words: Integers, against: Mask, others: Mask) -> Floats:
     """For each word, the corrections that have it. Those that overturned another category count for less."""
     direct = np.bincount(words, against)
     return (direct + p.OTHER_CORRECTION * np.bincount(words, others)) * (direct >= p.LEAST_OVERTURNED)
+
+
+@kernel
+def _doubt(counts: Counts, suspects: Records) -> None:
+    """Mark the words that, before their corrections, were at least twice as common in the origin."""
+    for suspect in suspects:
+        there = here = 0.0
+        for cell in row_of(counts, find(counts.slots, suspect.word)):
+            labels = cell.count / counts.totals[0].weight
+            there += labels * (cell.column == suspect.origin)
+            here += labels * (cell.column == suspect.target)
+        suspect.doubted = there > 0 and here - suspect.corrections <= there / 2
 
 
 @subroutine
