@@ -29,6 +29,7 @@ CASES = {
     "no dead letter": ("lost", {"rubbish": [(0, 5)]}),
     "two dead letters": ("applied_twice", {"rubbish": [(0, 5)], "dead_letters": [(0, 5)] * 2}),
     "two copies": ("applied_twice", {"forwarded": {KEY: [Version(1, MUG)] * 2}}),
+    "an input that came twice": (None, {"inputs": [(1, MUG)] * 2, "forwarded": {KEY: [Version(1, MUG)] * 2}}),
     "a repeat": ("applied_twice", {"answers": [(1, MUG | AUTO)] * 2}),
     "a replay": ("applied_twice", {"answers": [(1, MUG | AUTO), (0, CHEAP | AUTO), (1, MUG | AUTO)]}),
     "a label never shows": ("overwritten", {"labels": [LABEL]}),

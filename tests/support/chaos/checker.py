@@ -29,9 +29,10 @@ def applied_twice(history):
     for place in Counter(history.dead_letters) - Counter(history.rubbish):
         yield f"the record at {place} has a dead letter too many"
     for key, copies in history.forwarded.items():
+        sent = Counter(version.time for version in history.inputs.get(key, ()))
         for when, count in Counter(version.time for version in copies).items():
-            if count > 1:
-                yield f"{key}: the input of {when} was forwarded {count} times"
+            if count > sent[when]:  # after a crash of the broker, the sender may have repeated itself
+                yield f"{key}: the input of {when} was sent {sent[when]} and forwarded {count} times"
     for key, before, after in _steps(history):
         if before.partition != after.partition:
             yield f"{key}: answers are in partitions {before.partition} and {after.partition}"
