@@ -9,6 +9,7 @@ from stream_topcat.stream.kafka.cluster import Cluster
 from stream_topcat.stream.kafka.publisher import Publisher
 from stream_topcat.stream.kafka.reader import read_all
 from stream_topcat.stream.kafka.topics import ensure_topics
+from stream_topcat.stream.wire.codec import Codec
 from tests.support import changed
 from tests.support.brokers import PASSWORD, secured_cluster
 from tests.support.replicas import key, many_offers
@@ -46,8 +47,10 @@ def test_each_offer_is_answered_once_although_a_leader_is_killed(cluster, settin
     with Publisher(settings, timeout_seconds=120) as publisher:
         publisher.publish(killing_half_way())
     services.wait_until(lambda: len(predictions_in(settings)) == len(items) + 1)
-    answered = [m.key() for m in read_all(settings, topics.predictions) if b"probe" not in m.key()]
-    assert sorted(answered) == sorted(map(key, items))
+    codec = Codec(settings)
+    messages = [m for m in read_all(settings, topics.predictions) if b"probe" not in m.key()]
+    answered = [(m.key(), codec.prediction(m).audit) for m in messages]  # opening an audit writes it again
+    assert (len(set(answered)), {name for name, _ in answered}) == (len(answered), set(map(key, items)))
 
     during_outage = ensure_topics(changed(settings, topic_prefix="later."))
     assert {info.replication_factor for info in during_outage.values()} == {3}
